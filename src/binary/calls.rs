@@ -1,0 +1,154 @@
+//! Names for what a function calls: functions, linker stubs, and slots that the loader fills.
+
+use object::{
+    Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget, SymbolIndex,
+};
+
+use super::demangle::demangle;
+use super::{Binary, Elf};
+use crate::graph::{Address, Isa, Symbol, covering};
+use crate::text::decode;
+
+#[derive(Clone, Copy)]
+enum Slot {
+    Symbol(SymbolIndex),
+    Address(Address),
+}
+
+#[derive(Default)]
+pub(super) struct Imports {
+    /// The global offset table, by address.
+    slots: Vec<(Address, Slot)>,
+    /// The procedure linkage table, by address.
+    stubs: Vec<Symbol>,
+}
+
+impl Imports {
+    pub(super) fn read(elf: &Elf) -> Self {
+        let Some(file) = elf.object() else { return Self::default() };
+        let extent = |name| {
+            file.section_by_name(name).map(|s| s.address()..s.address().saturating_add(s.size()))
+        };
+        let tables: Vec<_> = [".got", ".got.plt"].into_iter().filter_map(extent).collect();
+        let slot = |relocation: &object::Relocation| match relocation.target() {
+            RelocationTarget::Symbol(index) => Slot::Symbol(index),
+            _ => Slot::Address(Address(relocation.addend() as u64)),
+        };
+        let relocations: Vec<_> = (file.dynamic_relocations().into_iter().flatten())
+            .filter(|(at, _)| tables.iter().any(|table| table.contains(at)))
+            .map(|(at, relocation)| (Address(at), slot(&relocation)))
+            .collect();
+
+        // Stubs lie in the order of their slots, whose relocations are the last ones.
+        let entry_size = if file.is_64() { 24 } else { 8 };
+        let count = [".rela.plt", ".rel.plt"]
+            .into_iter()
+            .find_map(extent)
+            .map_or(0, |r| (r.end - r.start) / entry_size);
+        let mut called = relocations[relocations.len().saturating_sub(count as usize)..].to_vec();
+        called.sort_by_key(|&(at, _)| at);
+        let layouts: &[(&str, u64, u64)] = match elf.isa {
+            Isa::X86 | Isa::X86_64 => &[(".plt.sec", 0, 16), (".plt", 16, 16)],
+            Isa::Arm => &[(".plt", 20, 12), (".plt", 32, 16)],
+            Isa::Arm64 => &[(".plt", 32, 16), (".plt", 32, 24)],
+            Isa::Riscv64 => &[(".plt", 32, 16)],
+        };
+        let layout = layouts.iter().find_map(|&(name, header, size)| {
+            let table = extent(name)
+                .filter(|table| table.end - table.start == header + size * called.len() as u64)?;
+            Some((table.start + header, size))
+        });
+        let stubs = layout.into_iter().flat_map(|(first, size)| {
+            called.iter().zip(0..).map(move |(&(_, slot), number)| {
+                (Address(first + number * size), size as u32, slot)
+            })
+        });
+        let stub = |(start, size, slot)| {
+            let name =
+                if let Slot::Symbol(index) = slot { imported_name(&file, index) } else { None };
+            Symbol { start, size, name: name.map(|name| name + "@plt").unwrap_or_default() }
+        };
+        let mut imports = Self { stubs: stubs.map(stub).collect(), slots: relocations };
+        imports.slots.sort_by_key(|&(at, _)| at);
+        imports
+    }
+
+    pub(super) fn stub_at(&self, address: Address) -> Option<Symbol> {
+        covering(&self.stubs, address, |stub| (stub.start, stub.size)).cloned()
+    }
+}
+
+fn imported_name(file: &object::File, index: SymbolIndex) -> Option<String> {
+    let symbol = file.dynamic_symbol_table()?.symbol_by_index(index).ok()?;
+    Some(decode(symbol.name_bytes().ok()?).into_owned())
+}
+
+impl Binary {
+    /// `name`, or `name+0x10` in the middle of a function.
+    pub(super) fn name_of_code(&self, address: Address) -> Option<String> {
+        let function = self
+            .declared_at(address)
+            .or_else(|| self.imports().stub_at(address))
+            .filter(|f| !f.name.is_empty())?;
+        let name = demangle(&function.name);
+        Some(match address.0 - function.start.0 {
+            0 => name.into_owned(),
+            offset => format!("{name}+{offset:#x}"),
+        })
+    }
+
+    /// The function whose address the loader puts at `address`.
+    pub(super) fn name_in_slot(&self, address: Address) -> Option<String> {
+        let slots = &self.imports().slots;
+        match slots[slots.binary_search_by_key(&address, |&(at, _)| at).ok()?].1 {
+            Slot::Symbol(index) => {
+                Some(demangle(&imported_name(&self.elf.object()?, index)?).into_owned())
+            }
+            Slot::Address(target) => self.name_of_code(target),
+        }
+    }
+}
+
+/// Whether a function of this name is known never to return. What follows a call to it is not its
+/// continuation, and taking it for one can close a loop that is not there.
+pub(super) fn never_returns(name: &str) -> bool {
+    const NAMES: [&str; 20] = [
+        "abort",
+        "exit",
+        "_exit",
+        "_Exit",
+        "longjmp",
+        "siglongjmp",
+        "__longjmp_chk",
+        "pthread_exit",
+        "__assert_fail",
+        "__assert2",
+        "__stack_chk_fail",
+        "__stack_chk_fail_local",
+        "__fortify_fail",
+        "__cxa_throw",
+        "__cxa_rethrow",
+        "__cxa_throw_bad_array_new_length",
+        "__cxa_call_unexpected",
+        "__clang_call_terminate",
+        "_Unwind_Resume",
+        "std::terminate()",
+    ];
+    const RUST_ENDS: [&str; 7] = [
+        "_fail",
+        "_failed",
+        "::handle_error",
+        "::handle_alloc_error",
+        "::capacity_overflow",
+        "process::exit",
+        "process::abort",
+    ];
+    let name = name.trim_end_matches("@plt");
+    let is_rust_library =
+        ["core::", "alloc::", "std::"].iter().any(|start| name.starts_with(start));
+    NAMES.contains(&name)
+        || name.starts_with("core::panicking::")
+        || name.starts_with("std::") && name.contains("::__throw_")
+        || is_rust_library
+            && (RUST_ENDS.iter().any(|end| name.ends_with(end)) || name.contains("::panic_"))
+}

@@ -1,0 +1,92 @@
+//! Compiled files: their symbols, their machine code as graphs, and their source lines.
+
+mod apk;
+mod calls;
+pub(crate) mod demangle;
+mod dwarf;
+mod elf;
+mod locate;
+mod oat;
+pub(crate) mod perf_map;
+mod recover;
+pub(crate) mod source;
+mod symbols;
+mod unwind;
+
+use std::sync::OnceLock;
+
+use crate::graph::{Address, Graph, Isa, Offset, Symbol};
+use calls::Imports;
+pub(crate) use dwarf::{DebugInfo, LineReader};
+pub(crate) use elf::Elf;
+pub(crate) use locate::{Locator, Wanted, same_build};
+use symbols::Symbols;
+
+/// An ELF file that ran, with its separate debug file if it has one.
+pub(crate) struct Binary {
+    pub(crate) elf: Elf,
+    pub(crate) debug: Option<Elf>,
+    symbols: Symbols,
+    imports: OnceLock<Imports>,
+}
+
+/// The graph of a function, and how well the samples agree with it.
+pub(crate) struct Recovered {
+    pub(crate) graph: Graph,
+    /// Whether a sample lies inside an instruction, in data or in padding, though every
+    /// instruction could be decoded. Then this is not the code that ran.
+    pub(crate) contradicted: bool,
+}
+
+impl Binary {
+    pub(crate) fn new(elf: Elf, debug: Option<Elf>) -> Self {
+        Self { symbols: Symbols::read(&elf, debug.as_ref()), elf, debug, imports: OnceLock::new() }
+    }
+
+    /// The function that holds `address`. It has no name if the file is stripped.
+    pub(crate) fn function_at(&self, address: Address) -> Option<Symbol> {
+        self.declared_at(address)
+            .or_else(|| self.imports().stub_at(address))
+            .or_else(|| unwind::function_at(&self.elf, address))
+    }
+
+    /// The same, from the symbol table or an oat file's method headers alone.
+    pub(crate) fn declared_at(&self, address: Address) -> Option<Symbol> {
+        self.symbols.at(address).map(|entry| self.symbols.symbol(entry, self))
+    }
+
+    pub(crate) fn functions(&self) -> impl Iterator<Item = Symbol> {
+        self.symbols.all().map(|entry| self.symbols.symbol(entry, self))
+    }
+
+    pub(crate) fn code(&self, function: &Symbol) -> Option<&[u8]> {
+        self.elf.bytes_from(function.start)?.get(..function.size as usize)
+    }
+
+    pub(crate) fn can_recover(&self, function: &Symbol) -> bool {
+        (1..=recover::LARGEST_FUNCTION).contains(&function.size) && self.code(function).is_some()
+    }
+
+    /// Whether `address`, which no function holds, is padding or a method's header in an oat file.
+    pub(crate) fn is_between_methods(&self, address: Address) -> bool {
+        let precedes_method =
+            (1..=4).any(|bytes| self.symbols.at(address.plus(Offset(bytes))).is_some());
+        self.elf.is_oat() && (precedes_method || self.elf.number_at(address, 4) == Some(0))
+    }
+
+    /// Recovers a function's graph, in which each of `sampled` starts an instruction.
+    pub(crate) fn recover(&self, function: &Symbol, sampled: &[Offset]) -> Option<Recovered> {
+        recover::function(self, function, sampled)
+    }
+
+    /// Code without a symbol is taken for Thumb, as ART and today's compilers make it.
+    fn is_thumb(&self, address: Address) -> bool {
+        let is_stub = || self.imports().stub_at(address).is_some();
+        self.elf.isa == Isa::Arm
+            && self.symbols.at(address).map_or_else(|| !is_stub(), |entry| entry.thumb)
+    }
+
+    fn imports(&self) -> &Imports {
+        self.imports.get_or_init(|| Imports::read(&self.elf))
+    }
+}

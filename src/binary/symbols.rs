@@ -1,0 +1,158 @@
+//! The functions of an ELF file, by address.
+//!
+//! A large program has hundreds of thousands, and few are sampled, so names stay in the file
+//! until they are asked for.
+
+use std::io::Read;
+
+use lzma_rust2::XzReader;
+use object::read::elf::{ElfFile, FileHeader, SectionHeader, Sym};
+use object::{Endianness, elf};
+use rayon::prelude::*;
+
+use super::{Binary, Elf, oat};
+use crate::graph::{Address, Isa, Symbol, covering};
+use crate::text::decode;
+
+const LARGEST_MINI_DEBUG_INFO: u64 = 256 << 20;
+
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    start: Address,
+    size: u32,
+    pub(super) thumb: bool,
+    is_local: bool,
+    /// The file with its name, and the name's position there.
+    name: Option<(Table, usize)>,
+}
+
+#[derive(Clone, Copy)]
+enum Table {
+    Own,
+    Debug,
+    Mini,
+}
+
+pub(super) struct Symbols {
+    entries: Vec<Entry>,
+    /// The ELF file inside `.gnu_debugdata`.
+    mini: Vec<u8>,
+}
+
+impl Symbols {
+    pub(super) fn read(elf: &Elf, debug: Option<&Elf>) -> Self {
+        let mut entries = entries(elf.data(), Table::Own, false);
+        if entries.is_empty() {
+            entries = debug
+                .map(|debug| self::entries(debug.data(), Table::Debug, false))
+                .unwrap_or_default();
+        }
+        let mut mini = Vec::new();
+        if entries.is_empty() {
+            // Mini debug info leaves out what the dynamic table has.
+            mini = mini_debug_info(elf).unwrap_or_default();
+            entries = self::entries(&mini, Table::Mini, false);
+            entries.extend(self::entries(elf.data(), Table::Own, true));
+        }
+        let code: Vec<_> = elf.code_ranges().collect();
+        entries.retain(|entry| code.iter().any(|range| range.contains(&entry.start.0)));
+        if entries.is_empty() {
+            let method =
+                |(start, size)| Entry { start, size, thumb: true, is_local: false, name: None };
+            entries = oat::methods(elf).into_iter().map(method).collect();
+        }
+        for entry in entries.iter_mut().filter(|entry| elf.isa == Isa::Arm && entry.name.is_some())
+        {
+            (entry.thumb, entry.start.0) = (entry.start.0 & 1 == 1, entry.start.0 & !1);
+        }
+        entries.par_sort_by_key(|entry| entry.start);
+        let mut symbols = Self { entries: Vec::new(), mini };
+        // Of several names for one function, people know the global one without underscores.
+        let obscurity = |entry: &&Entry| {
+            let name = symbols.name(entry, elf, debug);
+            (
+                entry.size == 0,
+                name.iter().take_while(|&&byte| byte == b'_').count(),
+                entry.is_local,
+                name.len(),
+            )
+        };
+        let chosen =
+            entries.chunk_by(|a, b| a.start == b.start).filter_map(|aliases| match aliases {
+                [only] => Some(only),
+                _ => aliases.iter().min_by_key(obscurity),
+            });
+        symbols.entries = chosen.copied().collect();
+        // Hand-written assembly often has no size.
+        let mut next: Option<Address> = None;
+        for entry in symbols.entries.iter_mut().rev() {
+            if let Some(next) = next.replace(entry.start).filter(|_| entry.size == 0) {
+                entry.size = u32::try_from(next.0 - entry.start.0).unwrap_or(0);
+            }
+        }
+        symbols
+    }
+
+    pub(super) fn at(&self, address: Address) -> Option<&Entry> {
+        covering(&self.entries, address, |entry| (entry.start, entry.size))
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter()
+    }
+
+    pub(super) fn symbol(&self, entry: &Entry, binary: &Binary) -> Symbol {
+        let name = decode(self.name(entry, &binary.elf, binary.debug.as_ref())).into_owned();
+        Symbol { start: entry.start, size: entry.size, name }
+    }
+
+    fn name<'a>(&'a self, entry: &Entry, elf: &'a Elf, debug: Option<&'a Elf>) -> &'a [u8] {
+        const LONGEST: usize = 1 << 16;
+        let text = entry.name.and_then(|(table, at)| match table {
+            Table::Own => elf.data().get(at..),
+            Table::Debug => debug?.data().get(at..),
+            Table::Mini => self.mini.get(at..),
+        });
+        let text = text.map_or(&[][..], |text| &text[..text.len().min(LONGEST)]);
+        &text[..memchr::memchr(0, text).unwrap_or(text.len())]
+    }
+}
+
+fn mini_debug_info(elf: &Elf) -> Option<Vec<u8>> {
+    let (_, packed) = elf.section(".gnu_debugdata")?;
+    let mut file = Vec::new();
+    XzReader::new(&packed[..], true).take(LARGEST_MINI_DEBUG_INFO).read_to_end(&mut file).ok()?;
+    Some(file)
+}
+
+fn entries(file: &[u8], table: Table, dynamic: bool) -> Vec<Entry> {
+    let entries = match object::File::parse(file) {
+        Ok(object::File::Elf32(file)) => functions(&file, table, dynamic),
+        Ok(object::File::Elf64(file)) => functions(&file, table, dynamic),
+        _ => None,
+    };
+    entries.unwrap_or_default()
+}
+
+fn functions<H: FileHeader<Endian = Endianness>>(
+    file: &ElfFile<H>,
+    table: Table,
+    dynamic: bool,
+) -> Option<Vec<Entry>> {
+    let endian = file.endian();
+    let symbols = if dynamic { file.elf_dynamic_symbol_table() } else { file.elf_symbol_table() };
+    let strings: u64 =
+        file.elf_section_table().section(symbols.string_section()).ok()?.sh_offset(endian).into();
+    let is_function = |symbol: &&H::Sym| {
+        [elf::STT_FUNC, elf::STT_GNU_IFUNC].contains(&symbol.st_type())
+            && !symbol.is_undefined(endian)
+    };
+    let entry = |symbol: &H::Sym| Entry {
+        start: Address(symbol.st_value(endian).into()),
+        size: u32::try_from(symbol.st_size(endian).into()).unwrap_or(0),
+        thumb: false,
+        is_local: symbol.is_local(),
+        name: Some((table, strings.saturating_add(symbol.st_name(endian).into()) as usize)),
+    };
+    Some(symbols.iter().filter(is_function).map(entry).collect())
+}

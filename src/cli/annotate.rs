@@ -1,0 +1,87 @@
+//! The main job: write an annotated CFG, and say in a few lines what it holds.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use indicatif::DecimalBytes;
+
+use super::args::Cli;
+use super::terminal::{self, Progress};
+use crate::output::text::summary;
+use crate::text::counted;
+use crate::{Annotation, AnnotationOptions, Inputs};
+
+/// c1visualizer holds a file's length in a signed 32-bit integer.
+const TOO_LARGE_TO_OPEN: u64 = 1 << 31;
+
+pub(super) fn run(cli: Cli) -> Result<ExitCode> {
+    let options =
+        AnnotationOptions { hot_only: cli.hot_only, source_dir: cli.shared.source_dir(false)? };
+    let inputs = cli.shared.into_inputs(cli.perf_data);
+    let path = cli.output_file.unwrap_or_else(|| default_output(&inputs));
+    let destination = super::destination(Some(&path), super::named_files(&inputs))?;
+
+    let progress = Progress::start();
+    let annotation = Annotation::with_progress(&inputs, options, progress.bar())?;
+    let profile = &annotation.profile;
+    destination.spare(&profile.found_files)?;
+    let length = destination.write(annotation.least_length(), |out| annotation.write(out))?;
+    drop(progress);
+
+    let methods = counted(
+        profile.methods.iter().map(|method| method.compilations.len().max(1) as u64).sum(),
+        "annotated method",
+    );
+    let written = format!("Wrote {destination}: {}, {methods}.", DecimalBytes(length));
+    terminal::tell(&summary::of_annotation(profile, &written, terminal::error_screen()));
+    terminal::remark(profile);
+    if length >= TOO_LARGE_TO_OPEN {
+        let remedy = if cli.hot_only {
+            "keep fewer samples with --dso".to_owned()
+        } else {
+            format!("for the sampled methods alone, run: {}", with_hot_only())
+        };
+        terminal::say(
+            terminal::WARNING,
+            &format!("c1visualizer cannot open a file of 2 GiB or more; {remedy}"),
+        );
+    }
+    // Freeing every instruction takes a twentieth of the whole run.
+    std::mem::forget(annotation);
+    Ok(ExitCode::SUCCESS)
+}
+
+fn default_output(inputs: &Inputs) -> PathBuf {
+    let input = inputs
+        .dump
+        .iter()
+        .chain(&inputs.recordings)
+        .next()
+        .map_or(Path::new("-"), PathBuf::as_path);
+    let is_stream = input == Path::new("-")
+        || ["/dev/stdin", "/dev/fd", "/proc/self/fd"].iter().any(|alias| input.starts_with(alias))
+        || input.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir());
+    if is_stream {
+        super::wrong_usage(&format!(
+            "{} is a pipe, so the output cannot go beside it; name one with -o",
+            input.display()
+        ));
+    }
+    let is_packed =
+        input.extension().is_some_and(|extension| extension == "zst" || extension == "gz");
+    let plain = if is_packed { input.with_extension("") } else { input.to_owned() };
+    let mut name = plain.file_stem().unwrap_or_default().to_owned();
+    name.push("-annotated");
+    let extension = if inputs.dump.is_some() { plain.extension() } else { Some("cfg".as_ref()) };
+    plain.with_file_name(name).with_added_extension(extension.unwrap_or_default())
+}
+
+fn with_hot_only() -> String {
+    let words: Vec<_> =
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    format!(
+        "perf2cfg {} --hot-only",
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+    )
+}

@@ -1,0 +1,182 @@
+//! The command line. Help, the man page and the completions all come from these definitions.
+
+use std::path::PathBuf;
+
+use clap::{ArgAction, Args, Parser, Subcommand, ValueHint};
+
+use crate::{Filter, Format, Inputs};
+
+const EXAMPLES: &str = "\
+Examples:
+  perf2cfg --cfg art.cfg --perf-data perf.data   Write art-annotated.cfg for c1visualizer
+  perf2cfg --perf-data perf.data --symfs lib/    The same, with graphs from machine code
+  perf2cfg report --cfg art.cfg                  Say where the time in perf.data goes
+  perf2cfg report collatz --cfg art.cfg          List one method
+
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 `diff --fail-above` exceeded.";
+
+const REPORT_EXAMPLES: &str = "\
+Examples:
+  perf2cfg report                                An overview of perf.data
+  perf2cfg report Kernels.collatz --cfg art.cfg  One method, with ART's IR
+  perf2cfg report csr_spmm -o spmm.dot           Its graph for Graphviz
+  perf2cfg report -o before.json                 Everything, for scripts and for `diff`";
+
+/// Puts a CPU profile on the control-flow graph of the code that ran
+///
+/// Without a command, writes a CFG for c1visualizer with the share of each method, block and
+/// instruction. The graphs come from ART's dump, or else from the machine code that ran.
+#[derive(Parser)]
+#[command(name = "perf2cfg", version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    arg_required_else_help = true
+)]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub(super) command: Option<Command>,
+
+    /// Recordings by simpleperf or Linux perf; their events add up. `-` is standard input
+    #[arg(long, value_name = "FILE", num_args = 1.., required = true, action = ArgAction::Append)]
+    pub(super) perf_data: Vec<PathBuf>,
+
+    /// Where to write; `-` is standard output [default: NAME-annotated.cfg beside the input]
+    #[arg(short, long, value_name = "FILE")]
+    pub(super) output_file: Option<PathBuf>,
+
+    /// Write only the sampled methods, so that c1visualizer can open the result
+    #[arg(long)]
+    pub(super) hot_only: bool,
+
+    #[command(flatten)]
+    pub(super) shared: Shared,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Say where the time goes and why: an overview, or the listing of a method
+    #[command(after_help = REPORT_EXAMPLES)]
+    Report(Box<ReportArgs>),
+    /// Print the completions for a shell
+    Completions {
+        /// The shell that will load them
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    Man,
+}
+
+#[derive(Args)]
+pub(super) struct ReportArgs {
+    /// Part of a method's name, such as `collatz`, `Kernels.collatz` or `hash(int[])`
+    pub(super) method: Option<String>,
+
+    /// A recording by simpleperf or Linux perf; may repeat. `-` is standard input
+    #[arg(long, value_name = "FILE", default_value = "perf.data")]
+    pub(super) perf_data: Vec<PathBuf>,
+
+    #[command(flatten)]
+    pub(super) output: Output,
+
+    /// [default: by the output's extension, else text]
+    #[arg(long)]
+    pub(super) format: Option<Format>,
+
+    #[command(flatten)]
+    pub(super) shared: Shared,
+}
+
+/// Where a report goes, and how much it shows.
+#[derive(Args)]
+pub(super) struct Output {
+    /// Where to write [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub(super) output_file: Option<PathBuf>,
+
+    /// Show the N hottest methods. JSON is always complete
+    #[arg(long, value_name = "N", conflicts_with = "all")]
+    pub(super) top: Option<std::num::NonZeroUsize>,
+
+    /// Show every method, and fold no cold code
+    #[arg(long)]
+    pub(super) all: bool,
+}
+
+/// What annotating and reporting have in common.
+#[derive(Args)]
+pub(super) struct Shared {
+    /// ART's dump (dex2oat --dump-cfg): plain, .zst or .gz. `-` is standard input
+    #[arg(long, value_name = "FILE")]
+    pub(super) cfg: Option<PathBuf>,
+
+    /// A compiled file, or a folder of them; may repeat
+    #[arg(long, value_name = "PATH")]
+    symfs: Vec<PathBuf>,
+
+    /// Where source files are [default: the working directory]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    source_dir: Option<PathBuf>,
+
+    /// Put source text into outputs that get shared: CFG, JSON, DOT and HTML
+    #[arg(long)]
+    embed_source: bool,
+
+    /// Use only these events
+    #[arg(short, long, value_name = "A,B", value_delimiter = ',', help_heading = SAMPLES)]
+    events: Vec<String>,
+
+    /// The event behind hotness and ranking [default: cpu-cycles, cpu-clock or task-clock]
+    #[arg(long, value_name = "EVENT", help_heading = SAMPLES)]
+    primary_event: Option<String>,
+
+    /// Keep only samples in this file: a recorded path, or its last part
+    #[arg(long, value_name = "NAME", help_heading = SAMPLES)]
+    dso: Vec<String>,
+
+    /// Keep only samples of these processes
+    #[arg(long, value_delimiter = ',', help_heading = SAMPLES)]
+    pid: Vec<u32>,
+
+    /// Keep only samples of these threads
+    #[arg(long, value_delimiter = ',', help_heading = SAMPLES)]
+    tid: Vec<u32>,
+
+    /// Keep only samples of threads with these names
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = SAMPLES)]
+    comm: Vec<String>,
+}
+
+const SAMPLES: &str = "Choosing samples";
+
+impl Shared {
+    /// The folder to read source from. Only text for this user's eyes has it without being asked.
+    pub(super) fn source_dir(&self, is_private: bool) -> anyhow::Result<Option<PathBuf>> {
+        let folder = self.source_dir.clone().unwrap_or_else(|| ".".into());
+        anyhow::ensure!(
+            folder.is_dir(),
+            "{}: there is no such folder; check the path given to --source-dir",
+            folder.display()
+        );
+        Ok((is_private || self.embed_source).then_some(folder))
+    }
+
+    pub(super) fn into_inputs(self, recordings: Vec<PathBuf>) -> Inputs {
+        Inputs {
+            recordings,
+            dump: self.cfg,
+            symfs: self.symfs,
+            events: self.events.into_iter().filter(|event| !event.trim().is_empty()).collect(),
+            primary_event: self.primary_event,
+            filter: Filter { dsos: self.dso, pids: self.pid, tids: self.tid, comms: self.comm },
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_definitions_are_consistent() {
+        <super::Cli as clap::CommandFactory>::command().debug_assert();
+    }
+}

@@ -1,0 +1,60 @@
+//! `perf2cfg report`.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::args::ReportArgs;
+use super::terminal::{self, Progress};
+use crate::{Format, Report, ReportOptions};
+
+pub(super) fn run(args: ReportArgs) -> Result<ExitCode> {
+    let path = args.output.output_file.as_deref();
+    let format = choose_format(args.format, path);
+    let source_dir = args.shared.source_dir(format == Format::Text)?;
+    let inputs = args.shared.into_inputs(args.perf_data);
+    let destination = super::destination(path, super::named_files(&inputs))?;
+    let screen = terminal::screen(&destination);
+    let options = ReportOptions {
+        format,
+        method: args.method,
+        top: args.output.top.map(usize::from),
+        all: args.output.all,
+        source_dir,
+        screen,
+    };
+
+    let progress = Progress::start();
+    let report = Report::with_progress(&inputs, options, &progress.bar())?;
+    drop(progress);
+    destination.spare(&report.profile.found_files)?;
+    terminal::remark(&report.profile);
+    terminal::deliver(&destination, format == Format::Text, |out| report.write(out))?;
+    // The process is about to end, and frees it faster.
+    std::mem::forget(report);
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The format that was asked for, or else the one that the output's extension names.
+pub(super) fn choose_format(asked: Option<Format>, output: Option<&Path>) -> Format {
+    let extension = output
+        .and_then(Path::extension)
+        .map(|extension| extension.to_string_lossy().to_lowercase());
+    let implied = match extension.as_deref().unwrap_or_default() {
+        "json" => Format::Json,
+        "dot" | "gv" => Format::Dot,
+        picture @ ("svg" | "png" | "pdf" | "jpg" | "jpeg" | "gif" | "ps") => {
+            super::wrong_usage(&format!(
+                "perf2cfg does not write .{picture}; write a .dot report, and draw it with `dot -T{picture}`"
+            ))
+        }
+        other @ ("cfg" | "csv" | "tsv" | "xml" | "yaml" | "yml" | "xlsx" | "gz" | "zst") => {
+            super::wrong_usage(&format!(
+                "a report cannot be a .{other} file; name the output .txt, .json, .dot or .html"
+            ))
+        }
+        _ => Format::Text,
+    };
+    asked.unwrap_or(implied)
+}

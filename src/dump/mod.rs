@@ -1,0 +1,135 @@
+//! ART's c1visualizer dump: graphs, and the spans of bytes to rewrite.
+//!
+//! Nearly all of a dump is passes that nobody needs. A vectorised search finds the compilations
+//! and the few passes of use (`scan`, `index`); the state machine (`fsm`) then runs over only
+//! those of sampled methods.
+
+mod extent;
+pub(crate) mod fsm;
+mod index;
+mod inlining;
+pub(crate) mod lines;
+mod listing;
+mod scan;
+mod source;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use indicatif::ProgressBar;
+use rustc_hash::FxHashMap;
+
+use crate::graph::{Graph, Ir, Isa, Offset};
+pub(crate) use extent::possible_sizes;
+use scan::PassKind;
+use source::Source;
+pub(crate) use source::Text;
+
+pub(crate) struct Dump {
+    pub(crate) path: PathBuf,
+    pub(crate) compilations: Vec<Compilation>,
+    /// Of the text, up to the end of the last whole compilation.
+    pub(crate) length: u64,
+    pub(crate) warnings: Vec<String>,
+    source: Source,
+}
+
+pub(crate) struct Compilation {
+    pub(crate) name: String,
+    pub(crate) span: Range<u64>,
+    /// The first byte of the name.
+    pub(crate) name_at: u64,
+    /// What the latest metadata block says. Dumps before Android 12 have none.
+    pub(crate) isa: Option<Isa>,
+    /// By [`PassKind`].
+    passes: [Option<Pass>; 4],
+}
+
+#[derive(Clone)]
+struct Pass {
+    span: Range<u64>,
+    /// Where [`Source::excerpt`] has it.
+    stored_at: u64,
+}
+
+impl Compilation {
+    /// Whether it only describes the compiler, as `isa:arm64 isa_features:…` does.
+    pub(crate) fn is_metadata(&self) -> bool {
+        self.name.starts_with("isa:")
+    }
+
+    pub(crate) fn disassembly(&self) -> Option<Range<u64>> {
+        self.pass(PassKind::Disassembly).map(|pass| pass.span.clone())
+    }
+
+    fn pass(&self, kind: PassKind) -> Option<&Pass> {
+        self.passes[kind as usize].as_ref()
+    }
+}
+
+impl Dump {
+    /// Indexes a dump. [`Self::explain`] works only `with_history`.
+    pub(crate) fn open(path: &Path, with_history: bool, progress: &ProgressBar) -> Result<Self> {
+        index::build(path, with_history, progress).with_context(|| path.display().to_string())
+    }
+
+    /// The whole text, from its first byte.
+    pub(crate) fn text(&self) -> Result<Text<'_>> {
+        Text::new(&self.source)
+    }
+
+    /// The machine code of a compilation, unless it has none.
+    pub(crate) fn graph(&self, index: usize) -> Result<Option<Graph>> {
+        Ok(self.parse(index, PassKind::Disassembly)?.filter(|graph| !graph.instructions.is_empty()))
+    }
+
+    /// An offset that a compilation's code is known to reach, for far less than its graph costs.
+    pub(crate) fn reaches(&self, index: usize) -> Result<Offset> {
+        const TAIL: u64 = 1500;
+        let Some(pass) = self.compilations[index].pass(PassKind::Disassembly) else {
+            return Ok(Offset(u32::MAX));
+        };
+        let length = pass.span.end - pass.span.start;
+        let tail = self.read(pass.stored_at + length.saturating_sub(TAIL), length.min(TAIL))?;
+        let last =
+            memchr::memmem::rfind(&tail, b"\n0x").and_then(|at| lines::code(&tail[at + 1..]));
+        Ok(last.map_or(Offset(0), |code| code.offset))
+    }
+
+    /// Adds to a compilation's graph what only its earlier passes show.
+    pub(crate) fn explain(&self, index: usize, graph: &mut Graph) -> Result<()> {
+        if let Some(allocated) = self.parse(index, PassKind::AfterRegisters)? {
+            restore_moves(graph, &allocated);
+        }
+        let before = self.parse(index, PassKind::BeforeInliner)?;
+        if let Some((before, after)) = before.zip(self.parse(index, PassKind::AfterInliner)?) {
+            inlining::attribute(graph, &before, &after);
+        }
+        Ok(())
+    }
+
+    fn parse(&self, index: usize, kind: PassKind) -> Result<Option<Graph>> {
+        let compilation = &self.compilations[index];
+        let Some(pass) = compilation.pass(kind) else { return Ok(None) };
+        let text = self.read(pass.stored_at, pass.span.end - pass.span.start)?;
+        Ok(listing::parse(&text, compilation.isa))
+    }
+
+    fn read(&self, stored_at: u64, length: u64) -> Result<Vec<u8>> {
+        self.source.excerpt(stored_at, length).with_context(|| self.path.display().to_string())
+    }
+}
+
+/// Code generation uses up a parallel move's operands, so the last pass shows `invalid->invalid`.
+fn restore_moves(graph: &mut Graph, allocated: &Graph) {
+    const MOVES: &str = " moves:";
+    let is_move = |ir: &Ir| ir.kind() == "ParallelMove";
+    let moves = allocated.ir.iter().filter(|ir| is_move(ir));
+    let real: FxHashMap<_, _> = moves.filter_map(|ir| ir.id().zip(ir.attribute(MOVES))).collect();
+    for ir in graph.ir.iter_mut().filter(|ir| is_move(ir)) {
+        if let Some((spent, real)) = ir.attribute(MOVES).zip(ir.id().and_then(|id| real.get(&id))) {
+            ir.text = ir.text.replacen(spent, real, 1);
+        }
+    }
+}

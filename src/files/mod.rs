@@ -1,0 +1,16 @@
+//! Reading and writing files without harming them. Nothing here knows a format.
+
+mod background;
+mod destination;
+mod input;
+mod platform;
+
+pub(crate) use background::{Buffers, write_in_background};
+pub(crate) use destination::{Destination, discard_unfinished};
+pub(crate) use input::Input;
+pub(crate) use platform::{map_regular_file, read_exact_at};
+
+/// The most that `packed` bytes may expand to. Real dumps shrink 150-fold.
+pub(crate) fn expansion_limit(packed: u64, floor: u64) -> u64 {
+    packed.saturating_mul(1000).max(floor)
+}

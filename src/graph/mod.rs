@@ -1,0 +1,232 @@
+//! The shared vocabulary: a method's blocks, loops, IR and machine instructions.
+//!
+//! A graph read from a dump and one recovered from machine code are the same type. Nothing here
+//! knows of samples.
+
+mod address;
+pub(crate) mod assembly;
+mod edges;
+mod flow;
+mod isa;
+pub(crate) mod names;
+mod overhead;
+pub(crate) mod patches;
+mod symbol;
+mod vectors;
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+pub(crate) use address::{Address, FileOffset, Offset};
+pub(crate) use edges::{Edge, EdgeKind};
+pub(crate) use flow::{Flow, Target};
+pub(crate) use isa::{Family, Isa};
+pub(crate) use overhead::Overhead;
+pub(crate) use symbol::{Symbol, covering};
+
+/// The blocks that ART invents for code outside its IR.
+pub(crate) const FRAME_ENTRY: &str = "FrameEntry";
+pub(crate) const SLOW_PATHS: &str = "SlowPaths";
+
+/// One compiled method. Its parts refer to each other by index.
+#[derive(Clone, Debug)]
+pub(crate) struct Graph {
+    pub(crate) isa: Isa,
+    pub(crate) origin: Origin,
+    /// Whether ART compiled it, so that its idioms and reserved registers apply.
+    pub(crate) managed: bool,
+    pub(crate) blocks: Vec<Block>,
+    /// In address order.
+    pub(crate) instructions: Vec<Instruction>,
+    pub(crate) ir: Vec<Ir>,
+    /// A loop comes after the loop around it.
+    pub(crate) loops: Vec<Loop>,
+    pub(crate) inlined: Vec<InlinedCall>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Dump,
+    MachineCode,
+}
+
+impl Origin {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Dump => "dump",
+            Self::MachineCode => "machine-code",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Block {
+    pub(crate) name: String,
+    pub(crate) successors: Vec<usize>,
+    /// The catch blocks that an exception in this block leads to.
+    pub(crate) handlers: Vec<usize>,
+    pub(crate) instructions: Vec<usize>,
+    pub(crate) innermost_loop: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Instruction {
+    pub(crate) offset: Offset,
+    /// In memory order.
+    pub(crate) bytes: SmallVec<[u8; 16]>,
+    pub(crate) text: String,
+    pub(crate) flow: Flow,
+    pub(crate) block: usize,
+    pub(crate) ir: Option<usize>,
+    /// The innermost inlined call that it came from.
+    pub(crate) inlined: Option<usize>,
+    pub(crate) source: Option<SourceLine>,
+    /// Found only because a sample hit it, so that it must not change the method's hash.
+    pub(crate) only_sampled: bool,
+}
+
+impl Instruction {
+    pub(crate) fn new(offset: Offset, bytes: &[u8], text: String, flow: Flow) -> Self {
+        let bytes = SmallVec::from_slice(bytes);
+        Self {
+            offset,
+            bytes,
+            text,
+            flow,
+            block: 0,
+            ir: None,
+            inlined: None,
+            source: None,
+            only_sampled: false,
+        }
+    }
+
+    pub(crate) fn end(&self) -> Offset {
+        Offset(self.offset.0.saturating_add(self.bytes.len() as u32))
+    }
+}
+
+/// An instruction of ART's intermediate representation, or a slow path.
+#[derive(Clone, Debug)]
+pub(crate) struct Ir {
+    /// As ART prints it: `i46 BoundsCheck [i39,i5] dex_pc:25 …`.
+    pub(crate) text: String,
+    pub(crate) block: usize,
+}
+
+impl Ir {
+    /// The number in its id. Slow paths and the frame entry have none.
+    pub(crate) fn id(&self) -> Option<u32> {
+        self.text.split(' ').next()?.get(1..)?.parse().ok()
+    }
+
+    pub(crate) fn kind(&self) -> &str {
+        self.text.split(' ').nth(1).unwrap_or_default()
+    }
+
+    /// The ids of its inputs, without their type letters.
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = u32> {
+        let list = self.text.split(' ').nth(2).and_then(|word| word.strip_prefix('['));
+        list.unwrap_or_default().split([',', ']']).filter_map(|id| id.get(1..)?.parse().ok())
+    }
+
+    /// The value of `key`, which is given with its leading space and its colon.
+    pub(crate) fn attribute(&self, key: &str) -> Option<&str> {
+        self.text[self.text.find(key)? + key.len()..].split(' ').next()
+    }
+
+    /// The text without the compiler's bookkeeping.
+    pub(crate) fn brief(&self) -> String {
+        const TELLING: [&str; 6] =
+            ["method_name", "field_name", "class_name", "moves", "target", "packed_type"];
+        let words = self.text.split(' ').filter_map(|word| match word.split_once(':') {
+            None => (word != "disasm" && !word.is_empty()).then_some(word),
+            Some(("intrinsic", value)) => (value != "None").then_some(word),
+            Some((key, value)) => {
+                (TELLING.contains(&key) && !value.contains("invalid->")).then_some(value)
+            }
+        });
+        words.collect::<Vec<_>>().join(" ")
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Loop {
+    pub(crate) header: usize,
+    pub(crate) parent: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct InlinedCall {
+    pub(crate) name: String,
+    /// The inlined call that made this one. It comes earlier in [`Graph::inlined`].
+    pub(crate) parent: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct SourceLine {
+    pub(crate) file: Arc<str>,
+    pub(crate) line: u32,
+}
+
+impl Graph {
+    /// The instruction that starts at `offset`.
+    pub(crate) fn instruction_at(&self, offset: Offset) -> Option<usize> {
+        self.instructions.binary_search_by_key(&offset, |instruction| instruction.offset).ok()
+    }
+
+    /// The instruction that has a byte at `offset`.
+    pub(crate) fn instruction_over(&self, offset: Offset) -> Option<usize> {
+        let index = self.instructions.partition_point(|i| i.offset <= offset).checked_sub(1)?;
+        (offset < self.instructions[index].end()).then_some(index)
+    }
+
+    pub(crate) fn end(&self) -> Offset {
+        self.instructions.last().map_or(Offset(0), Instruction::end)
+    }
+
+    pub(crate) fn ir_of(&self, instruction: &Instruction) -> Option<&Ir> {
+        instruction.ir.map(|index| &self.ir[index])
+    }
+
+    /// The loops that hold `block`, innermost first.
+    pub(crate) fn loops_around(&self, block: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.blocks[block].innermost_loop, |&inner| self.loops[inner].parent)
+    }
+
+    pub(crate) fn in_loop(&self, block: usize, index: usize) -> bool {
+        self.loops_around(block).any(|around| around == index)
+    }
+
+    /// Each loop's blocks, those of its inner loops included.
+    pub(crate) fn loop_blocks(&self) -> Vec<Vec<usize>> {
+        let mut members = vec![Vec::new(); self.loops.len()];
+        for block in 0..self.blocks.len() {
+            self.loops_around(block).for_each(|around| members[around].push(block));
+        }
+        members
+    }
+
+    pub(crate) fn loop_name(&self, index: usize) -> &str {
+        &self.blocks[self.loops[index].header].name
+    }
+
+    /// 1 for a loop that is in no other.
+    pub(crate) fn loop_depth(&self, index: usize) -> usize {
+        self.loops_around(self.loops[index].header).count()
+    }
+
+    /// The inlined calls that lead to `instruction`, innermost first.
+    pub(crate) fn inlined_through(&self, instruction: &Instruction) -> impl Iterator<Item = usize> {
+        std::iter::successors(instruction.inlined, |&inner| self.inlined[inner].parent)
+    }
+
+    pub(crate) fn is_slow_path(&self, block: usize) -> bool {
+        self.blocks[block].name == SLOW_PATHS
+    }
+}
+
+/// Loops nested deeper than this are not told from the loop around them, which keeps every walk
+/// from a block to its outermost loop short.
+pub(crate) const DEEPEST_LOOP: usize = 64;

@@ -1,0 +1,46 @@
+//! Puts a CPU profile on the control-flow graph of the code that ran.
+//!
+//! This library does what the `perf2cfg` command does. [`Annotation`] writes an annotated dump for
+//! c1visualizer, and [`Report`] says where the time goes.
+//!
+//! ```
+//! use perf2cfg::{Format, Inputs, Report, ReportOptions};
+//!
+//! let inputs = Inputs {
+//!     recordings: vec!["testdata/x86_64/perf.data".into()],
+//!     dump: Some("testdata/x86_64/art.cfg.zst".into()),
+//!     ..Inputs::default()
+//! };
+//! let options = ReportOptions { format: Format::Json, ..ReportOptions::default() };
+//! let mut json = Vec::new();
+//! Report::new(&inputs, options)?.write(&mut json)?;
+//!
+//! let report: serde_json::Value = serde_json::from_slice(&json)?;
+//! assert_eq!(report["methods"][0]["name"], "long com.example.bench.Main.runAll(int)");
+//! # Ok::<(), anyhow::Error>(())
+//! ```
+//!
+//! Every error is one message for a person: the file, the cause and the remedy. Print it with `{:#}`.
+
+// Data flows from the three sources, through the profile, to the outputs.
+mod binary;
+mod dump;
+mod recording;
+
+mod profile;
+
+mod output;
+
+// What they share, and what drives them.
+mod files;
+mod graph;
+mod text;
+
+#[doc(hidden)]
+pub mod cli;
+mod jobs;
+
+pub use jobs::{Annotation, AnnotationOptions, Format, Report, ReportOptions};
+pub use output::text::Screen;
+pub use profile::Inputs;
+pub use recording::Filter;

@@ -1,0 +1,6 @@
+//! The outputs. Each is a plain function of the profile.
+
+pub(crate) mod cfg;
+pub(crate) mod dot;
+pub(crate) mod json;
+pub(crate) mod text;

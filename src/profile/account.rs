@@ -1,0 +1,156 @@
+//! The account of a placement: coverage, the symbols without a graph, and what to warn of.
+
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::coverage::{Gap, Kind, Means};
+use super::placement::{Fate, Function, Placement};
+use super::{Costs, Coverage, Inputs, OtherSymbol, Profile};
+use crate::dump::Dump;
+use crate::graph::names::Name;
+use crate::text::{file_name, some_of, without_home};
+
+/// What a row of the account is for: a gap, or `Err` with where the graph came from.
+fn row(function: &Function) -> Result<&Gap, &'static str> {
+    match &function.fate {
+        Fate::Unplaced(gap) => Ok(gap),
+        Fate::Dumped(_) => Err("is on graphs from the dump"),
+        Fate::MachineCode => Err("is on graphs recovered from machine code"),
+    }
+}
+
+/// Fills in the coverage, and lists the sampled functions that are part of no method.
+pub(super) fn cover(
+    profile: &mut Profile,
+    placement: &Placement,
+    method_of: &[Option<usize>],
+    totals: Option<&[Costs]>,
+    means: Means,
+) {
+    let sampled = || {
+        placement.functions.iter().enumerate().filter(|(_, function)| !function.costs.is_empty())
+    };
+    let path = |function: &Function| placement.files[function.file].mapped.shown_path();
+    let mut rows: IndexMap<_, IndexMap<&str, Costs>> = IndexMap::new();
+    for (_, function) in sampled() {
+        *rows.entry(row(function)).or_default().entry(file_name(path(function))).or_default() +=
+            &function.costs;
+    }
+    let mut kinds: IndexMap<Kind, IndexMap<Arc<str>, Costs>> = IndexMap::new();
+    for (row, files) in rows {
+        let files = profile.ranked(files, |(_, costs)| costs);
+        let reason: Arc<str> =
+            row.map_or_else(Arc::from, |gap| gap.explain(files[0].0, means).into());
+        let costs = kinds
+            .entry(row.map_or(Kind::Placed, Gap::kind))
+            .or_default()
+            .entry(reason)
+            .or_default();
+        files.iter().for_each(|(_, of_file)| *costs += of_file);
+    }
+    let coverage = kinds.into_iter().map(|(kind, reasons)| Coverage {
+        kind,
+        costs: reasons.values().sum(),
+        reasons: profile.ranked(reasons, |(_, costs)| costs),
+    });
+    profile.coverage = profile.ranked(coverage, |coverage| &coverage.costs);
+
+    let mut symbols: IndexMap<_, OtherSymbol> = IndexMap::new();
+    for (index, function) in sampled().filter(|(index, _)| method_of[*index].is_none()) {
+        let kind = row(function).map_or(Kind::Placed, Gap::kind);
+        let address = function.symbol.as_ref().map(|symbol| (symbol.start, &symbol.name));
+        let symbol =
+            symbols.entry((path(function), address, kind)).or_insert_with(|| OtherSymbol {
+                name: placement.name(function),
+                file: without_home(path(function)),
+                kind,
+                reason: row(function).map_or_else(Arc::from, |gap| {
+                    gap.explain(file_name(path(function)), means).into()
+                }),
+                costs: Costs::default(),
+                total_costs: None,
+            });
+        symbol.costs += &function.costs;
+        if let Some(totals) = totals {
+            *symbol.total_costs.get_or_insert_default() += &totals[index];
+        }
+    }
+    profile.other_symbols = profile.ranked(symbols.into_values(), |symbol| &symbol.costs);
+}
+
+/// Names the methods that the dump is out of date for. This holds even if their graphs then come
+/// from machine code.
+pub(super) fn stale_warning(placement: &Placement, dump: &Dump) -> Option<String> {
+    let mut stale: Vec<_> = placement
+        .functions
+        .iter()
+        .filter(|f| f.active && matches!(f.fate, Fate::Unplaced(Gap::StaleDump)))
+        .collect();
+    stale.sort_by_key(|function| std::cmp::Reverse(function.costs.samples()));
+    let names: IndexSet<_> =
+        stale.iter().map(|function| Name::new(&placement.name(function)).path.to_owned()).collect();
+    (!names.is_empty()).then(|| {
+        format!(
+            "{} is stale for {}: the code that ran is not the code in the dump. Dump the build that was recorded",
+            dump.path.display(),
+            some_of(&Vec::from_iter(names), 10)
+        )
+    })
+}
+
+/// Says which files were not used, and how that limits the result.
+pub(super) fn remark_on_files(profile: &mut Profile, placement: &Placement, inputs: &Inputs) {
+    let mut warnings = IndexSet::new();
+    for file in &placement.files {
+        let binaries = file
+            .binary
+            .iter()
+            .flat_map(|binary| binary.debug.iter().chain([&binary.elf]))
+            .map(|elf| &elf.path);
+        let others = file
+            .perf_map
+            .iter()
+            .map(|map| &map.path)
+            .chain(file.rejected.iter().map(|(path, _)| path));
+        profile.found_files.extend(binaries.chain(others).cloned());
+        let first = file.rejected.first().filter(|_| file.binary.is_none());
+        warnings.extend(first.map(|(path, contradiction)| {
+            format!("{} was not used: {contradiction}, so it is not the build that ran. Pass that one with --symfs", path.display())
+        }));
+    }
+    for unused in
+        inputs.symfs.iter().filter(|path| path.is_file() && !profile.found_files.contains(path))
+    {
+        warnings.insert(format!(
+            "{} was not used: no sampled file has its name or build id",
+            unused.display()
+        ));
+    }
+    profile.warnings.extend(warnings);
+
+    let unchecked = placement
+        .functions
+        .iter()
+        .filter(|f| matches!(&f.fate, Fate::Dumped(found) if !found.compared));
+    let unchecked = unchecked
+        .map(|function| &placement.files[function.file])
+        .filter(|file| file.kind() != Kind::Jit);
+    let names: IndexSet<_> = unchecked.map(|file| file_name(&file.mapped.path)).collect();
+    if !names.is_empty() {
+        profile.notes.push(format!(
+            "no bytes were compared with the dump, so a change of equal size would go unseen; pass {} with --symfs",
+            some_of(&Vec::from_iter(names), 3)
+        ));
+    }
+    for name in &inputs.filter.dsos {
+        let matching = placement.files.iter().filter(|file| file.mapped.is_called(name));
+        let paths: IndexSet<_> = matching.map(|file| file.mapped.shown_path()).collect();
+        if paths.len() > 1 {
+            profile.notes.push(format!(
+                "--dso {name} matches several files: {}",
+                some_of(&Vec::from_iter(paths), 10)
+            ));
+        }
+    }
+}

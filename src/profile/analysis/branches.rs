@@ -1,0 +1,282 @@
+//! What branch records say of a graph: cycles and IPC of straight runs, edge counts, trip counts.
+//!
+//! A record's cycles are those of the run from the previous branch's target to its own branch.
+//! The figures follow `perf annotate`, but only runs that the code could have made are counted.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::graph::{Graph, Offset};
+use crate::profile::placement::Placement;
+use crate::profile::{Method, percent};
+use crate::recording::{BranchCounts, Cycles, Recording};
+
+/// A trip count needs to have seen the loop left this often.
+const ENOUGH_EXITS: u64 = 5;
+
+#[derive(Default)]
+pub(crate) struct Branches {
+    /// By their last instruction, and then their first.
+    pub(crate) runs: Vec<Run>,
+    /// Of all runs that end at an instruction.
+    pub(crate) cycles: BTreeMap<usize, Cycles>,
+    /// For each instruction.
+    pub(crate) ipc: Vec<Option<f64>>,
+    pub(crate) average_ipc: Option<f64>,
+    /// By the blocks at their ends.
+    pub(crate) edges: FxHashMap<(usize, usize), EdgeCounts>,
+    /// For each branch instruction, its own records.
+    pub(crate) taken: BTreeMap<usize, EdgeCounts>,
+    /// For each loop, its average number of iterations.
+    pub(crate) trips: Vec<Option<f64>>,
+}
+
+pub(crate) struct Run {
+    pub(crate) first: usize,
+    pub(crate) last: usize,
+    pub(crate) count: u64,
+    pub(crate) cycles: Cycles,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct EdgeCounts {
+    /// By a taken branch, and by running on.
+    pub(crate) taken: u64,
+    pub(crate) fallen: u64,
+    pub(crate) mispredicted: u64,
+    judged: u64,
+    /// The part that lies in whole runs. Only that part counts both ways without bias.
+    in_runs: u64,
+}
+
+impl EdgeCounts {
+    pub(crate) fn count(&self) -> u64 {
+        self.taken + self.fallen
+    }
+
+    /// Of the taken branches, where the processor says.
+    pub(crate) fn mispredict_percent(&self) -> Option<f64> {
+        (self.judged > 0).then(|| percent(self.mispredicted, self.judged))
+    }
+
+    fn add(&mut self, other: Self) {
+        self.taken += other.taken;
+        self.fallen += other.fallen;
+        self.mispredicted += other.mispredicted;
+        self.judged += other.judged;
+        self.in_runs += other.in_runs;
+    }
+}
+
+impl Cycles {
+    /// Rounded down, as perf shows it.
+    pub(crate) fn average(&self) -> u64 {
+        self.sum / self.runs.max(1)
+    }
+}
+
+/// `avg(min/max)`.
+impl std::fmt::Display for Cycles {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}({}/{})", self.average(), self.min, self.max)
+    }
+}
+
+/// A branch record within one method. An end that lies in another is `None`.
+struct Entry {
+    start: Option<Offset>,
+    from: Offset,
+    to: Option<Offset>,
+    echo: bool,
+    counts: BranchCounts,
+}
+
+pub(in crate::profile) fn attach(
+    methods: &mut [Method],
+    method_of: &[Option<usize>],
+    placement: &Placement,
+    recordings: &[Recording],
+) {
+    let mut entries: Vec<Vec<Entry>> = methods.iter().map(|_| Vec::new()).collect();
+    for (recording, spots) in recordings.iter().zip(&placement.spots) {
+        for branch in &recording.branches {
+            let from = spots[&branch.from];
+            let Some(method) = method_of[from.function] else { continue };
+            let local = |place| {
+                Some(spots[&place])
+                    .filter(|spot| spot.function == from.function)
+                    .map(|spot| spot.offset)
+            };
+            let (start, to) = (branch.start.and_then(local), local(branch.to));
+            entries[method].push(Entry {
+                start,
+                from: from.offset,
+                to,
+                echo: branch.echo,
+                counts: branch.counts,
+            });
+        }
+    }
+    methods.par_iter_mut().zip(entries).filter(|(_, entries)| !entries.is_empty()).for_each(
+        |(method, entries)| {
+            method.branches = Some(Branches::new(&method.graph, &entries));
+        },
+    );
+}
+
+impl Branches {
+    fn new(graph: &Graph, entries: &[Entry]) -> Self {
+        let instructions = &graph.instructions;
+        // Instructions have the same number if control can run from one to the other unrecorded.
+        let mut stretch = vec![0; instructions.len()];
+        for (index, pair) in instructions.windows(2).enumerate() {
+            stretch[index + 1] = stretch[index]
+                + usize::from(!pair[0].flow.runs_on() || pair[0].end() != pair[1].offset);
+        }
+        let mut branches = Self::default();
+        let mut runs: BTreeMap<(usize, usize), Run> = BTreeMap::new();
+        for entry in entries {
+            let Some(last) = graph
+                .instruction_at(entry.from)
+                .filter(|&last| instructions[last].flow.is_transfer())
+            else {
+                continue;
+            };
+            let first = entry.start.and_then(|start| graph.instruction_at(start));
+            let first = first.filter(|&first| first <= last && stretch[first] == stretch[last]);
+            if entry.echo && first.is_none() {
+                continue;
+            }
+            let BranchCounts { taken, judged, mispredicted, cycles } = entry.counts;
+            if let Some(first) = first {
+                let run = runs.entry((last, first)).or_insert(Run {
+                    first,
+                    last,
+                    count: 0,
+                    cycles: Cycles::default(),
+                });
+                run.count += taken;
+                run.cycles += cycles;
+            }
+            let counts = EdgeCounts {
+                taken,
+                fallen: 0,
+                mispredicted,
+                judged,
+                in_runs: if first.is_some() { taken } else { 0 },
+            };
+            branches.taken.entry(last).or_default().add(counts);
+            if let Some(to) = entry.to.filter(|_| !instructions[last].flow.is_call()) {
+                branches.count_edge(graph, last, to, counts);
+            }
+        }
+        branches.runs = runs.into_values().collect();
+        branches.count_fall_through(graph);
+        branches.time_runs(instructions.len());
+        branches.trips = branches.count_trips(graph);
+        branches
+    }
+
+    /// Books a step from the instruction at `from` to `to`, on each edge that it passes.
+    fn count_edge(&mut self, graph: &Graph, from: usize, to: Offset, counts: EdgeCounts) {
+        let source = graph.instructions[from].block;
+        let slow_path = graph
+            .slow_path_entered_by(from)
+            .filter(|&entry| graph.instructions[entry].offset == to);
+        let successor = graph.blocks[source]
+            .successors
+            .iter()
+            .copied()
+            .find(|&next| graph.entry_offset(next) == Some(to));
+        let Some(next) = slow_path.map(|entry| graph.instructions[entry].block).or(successor)
+        else {
+            return;
+        };
+        graph.through_empty(next).fold(source, |from, to| {
+            self.edges.entry((from, to)).or_default().add(counts);
+            to
+        });
+    }
+
+    fn count_fall_through(&mut self, graph: &Graph) {
+        let mut change = vec![0_i64; graph.instructions.len()];
+        for run in &self.runs {
+            change[run.first] += run.count as i64;
+            change[run.last] -= run.count as i64;
+        }
+        let mut passing = 0;
+        for (index, pair) in graph.instructions.windows(2).enumerate() {
+            passing += change[index];
+            if passing > 0 && pair[0].block != pair[1].block {
+                let counts = EdgeCounts {
+                    fallen: passing as u64,
+                    in_runs: passing as u64,
+                    ..EdgeCounts::default()
+                };
+                self.count_edge(graph, index, pair[1].offset, counts);
+            }
+        }
+    }
+
+    /// Only the longest run to each end gives an IPC, and later ends have the first say.
+    fn time_runs(&mut self, instructions: usize) {
+        self.ipc = vec![None; instructions];
+        let (mut executed, mut cycles) = (0, 0);
+        for same_end in self.runs.chunk_by(|a, b| a.last == b.last).rev() {
+            let mut timed = same_end.iter().filter(|run| run.cycles.runs > 0).peekable();
+            let Some(&longest) = timed.peek() else { continue };
+            timed.for_each(|run| *self.cycles.entry(run.last).or_default() += run.cycles);
+            let retired = (longest.last - longest.first + 1) as u64 * longest.cycles.runs;
+            let mut without = self.ipc[longest.first..=longest.last]
+                .iter_mut()
+                .take_while(|ipc| ipc.is_none())
+                .peekable();
+            if without.peek().is_some() {
+                executed += retired;
+                cycles += longest.cycles.sum;
+            }
+            without.for_each(|ipc| *ipc = Some(retired as f64 / longest.cycles.sum as f64));
+        }
+        self.average_ipc = (cycles > 0).then(|| executed as f64 / cycles as f64);
+    }
+
+    fn count_trips(&self, graph: &Graph) -> Vec<Option<f64>> {
+        // Per loop: iterations, and times that it was left.
+        let mut seen = vec![(0, 0); graph.loops.len()];
+        for (&(from, to), counts) in
+            self.edges.iter().filter(|((_, to), _)| !graph.is_slow_path(*to))
+        {
+            for index in graph.loops_around(from) {
+                let header = graph.loops[index].header;
+                let leaves = !graph.in_loop(to, index);
+                // A test at the top of a loop ends it without another iteration.
+                let tests_first =
+                    from == header && !graph.blocks[header].successors.contains(&header);
+                seen[index].0 +=
+                    if to == header || leaves && !tests_first { counts.in_runs } else { 0 };
+                seen[index].1 += if leaves { counts.in_runs } else { 0 };
+            }
+        }
+        seen.into_iter()
+            .map(|(iterations, exits)| {
+                (exits >= ENOUGH_EXITS).then(|| iterations as f64 / exits as f64)
+            })
+            .collect()
+    }
+
+    /// The percentage of the instructions that have an IPC.
+    pub(crate) fn ipc_coverage(&self) -> f64 {
+        percent(self.ipc.iter().flatten().count() as u64, self.ipc.len() as u64)
+    }
+
+    /// The cycles of the runs that end in each block.
+    pub(crate) fn block_cycles(&self, graph: &Graph) -> BTreeMap<usize, Cycles> {
+        let mut sums: BTreeMap<usize, Cycles> = BTreeMap::new();
+        self.cycles.iter().for_each(|(&last, &cycles)| {
+            *sums.entry(graph.instructions[last].block).or_default() += cycles
+        });
+        sums
+    }
+}

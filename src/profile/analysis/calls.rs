@@ -1,0 +1,121 @@
+//! What call chains add: total costs, callers, and the cost behind each call instruction.
+
+use std::hash::Hash;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::graph::Offset;
+use crate::profile::placement::{Placement, Spot};
+use crate::profile::{Costs, Event, Method, Profile};
+use crate::recording::Recording;
+
+/// Adds up by key. Under recursion a chain has a key several times, and must count once.
+struct Sums<K>(IndexMap<K, (Costs, usize), FxBuildHasher>);
+
+impl<K: Hash + Eq> Sums<K> {
+    fn add(&mut self, key: K, costs: &Costs, stack: usize) {
+        let (sum, last) = self.0.entry(key).or_insert((Costs::default(), usize::MAX));
+        if std::mem::replace(last, stack) != stack {
+            *sum += costs;
+        }
+    }
+}
+
+/// Returns each function's total. Callers and callees are named only `with_names`.
+pub(in crate::profile) fn attach(
+    methods: &mut [Method],
+    method_of: &[Option<usize>],
+    placement: &Placement,
+    recordings: &[Recording],
+    profile: &Profile,
+    with_names: bool,
+) -> Vec<Costs> {
+    let mut totals = vec![(Costs::default(), usize::MAX); placement.functions.len()];
+    let (mut callers, mut sites) = (Sums(IndexMap::default()), Sums(IndexMap::default()));
+    let mut stack = 0;
+    for (number, (recording, spots)) in recordings.iter().zip(&placement.spots).enumerate() {
+        let frames: Vec<Spot> = recording.frames.iter().map(|place| spots[place]).collect();
+        for ((chain, leaf), costs) in
+            stacks(recording, &Event::series_of(&profile.events, number, recording), spots)
+        {
+            stack += 1;
+            let chain = chain
+                .map_or(&[][..], |chain| &recording.chains[chain as usize])
+                .iter()
+                .map(|&frame| frames[frame as usize]);
+            for function in chain.clone().map(|spot| spot.function).chain([leaf]) {
+                let (total, last) = &mut totals[function];
+                if std::mem::replace(last, stack) != stack {
+                    *total += &costs;
+                }
+            }
+            let mut callee = leaf;
+            for caller in chain.take_while(|_| with_names) {
+                method_of[callee]
+                    .inspect(|&method| callers.add((method, caller.function), &costs, stack));
+                method_of[caller.function]
+                    .inspect(|&method| sites.add((method, caller.offset, callee), &costs, stack));
+                callee = caller.function;
+            }
+        }
+    }
+    let totals: Vec<Costs> = totals.into_iter().map(|(total, _)| total).collect();
+    for (method, total) in method_of.iter().zip(&totals) {
+        method.inspect(|&method| *methods[method].total_costs.get_or_insert_default() += total);
+    }
+
+    let mut names: FxHashMap<usize, String> = FxHashMap::default();
+    let mut name = |methods: &[Method], function: usize| match method_of[function] {
+        Some(method) => methods[method].name.clone(),
+        None => names
+            .entry(function)
+            .or_insert_with(|| placement.label(&placement.functions[function]))
+            .clone(),
+    };
+    let mut named: IndexMap<(usize, Option<usize>), IndexMap<String, Costs>> = IndexMap::new();
+    for ((method, caller), (costs, _)) in callers.0 {
+        *named.entry((method, None)).or_default().entry(name(methods, caller)).or_default() +=
+            &costs;
+    }
+    for ((method, offset, callee), (costs, _)) in sites.0 {
+        if let Some(call) = call_at(&methods[method], offset) {
+            *named
+                .entry((method, Some(call)))
+                .or_default()
+                .entry(name(methods, callee))
+                .or_default() += &costs;
+        }
+    }
+    for ((method, call), list) in named {
+        let list = profile.ranked(list.sorted_by(|a, _, b, _| a.cmp(b)), |(_, costs)| costs);
+        match call {
+            Some(call) => drop(methods[method].calls.insert(call, list)),
+            None => methods[method].callers = list,
+        }
+    }
+    totals
+}
+
+/// The costs of each call chain and sampled function.
+fn stacks(
+    recording: &Recording,
+    series: &[Option<usize>],
+    spots: &FxHashMap<crate::recording::Place, Spot>,
+) -> FxHashMap<(Option<u32>, usize), Costs> {
+    let mut stacks: FxHashMap<_, Costs> = FxHashMap::default();
+    for (hit, series) in
+        recording.hits.iter().filter_map(|hit| Some((hit, series[hit.event as usize]?)))
+    {
+        stacks.entry((hit.chain, spots[&hit.place].function)).or_default().add(series, hit.cost);
+    }
+    stacks
+}
+
+/// simpleperf's unwinder has already stepped back from the return address, so a frame can point
+/// just before its call.
+fn call_at(method: &Method, offset: Offset) -> Option<usize> {
+    let candidates = [offset, Offset(offset.0.saturating_add(1))]
+        .map(|offset| method.graph.instruction_over(offset));
+    candidates.into_iter().flatten().find(|&index| method.graph.instructions[index].flow.is_call())
+}

@@ -1,0 +1,10 @@
+//! What the costs mean: branch records, call chains, ratios, hot loops, and findings.
+
+pub(crate) mod branches;
+pub(super) mod calls;
+pub(crate) mod findings;
+pub(crate) mod hot_spots;
+pub(crate) mod ratios;
+
+/// Below this many samples, a figure is off by a fifth or more too often to be stated.
+pub(crate) const ENOUGH_SAMPLES: u64 = 20;

@@ -1,0 +1,252 @@
+//! From input files to a profile, step by step.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use indexmap::IndexSet;
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+
+use super::analysis::ratios::Ratios;
+use super::analysis::{branches, calls, findings};
+use super::coverage::{Gap, Means};
+use super::methods::{self, Group};
+use super::placement::{self, Fate, Placement, matching};
+use super::{Inputs, Method, Profile, Query, account, events, not_found};
+use crate::binary::Locator;
+use crate::dump::Dump;
+use crate::graph::{Family, Isa};
+use crate::recording::Recording;
+
+/// What the output will ask of the profile. The rest is not worked out.
+#[derive(Clone, Default)]
+pub(crate) struct Needs {
+    /// A report, and not an annotated CFG.
+    pub(crate) report: bool,
+    /// Whether it lists instructions, which need their callees and source lines.
+    pub(crate) listings: bool,
+    /// How many of the hottest methods it shows, unless that is all of them.
+    pub(crate) top: Option<usize>,
+    pub(crate) method: Option<String>,
+    /// Where to read source text from, if it shows any.
+    pub(crate) source_dir: Option<PathBuf>,
+}
+
+/// Beyond the methods that it shows, an overview decodes this much for its loops and overheads.
+const OVERVIEW_BYTES: u64 = 512 << 10;
+/// An overview reads DWARF for methods of at least this percentage.
+const WORTH_A_SOURCE_LINE: f64 = 2.0;
+
+pub(crate) fn build(
+    inputs: &Inputs,
+    needs: &Needs,
+    progress: &ProgressBar,
+) -> Result<(Profile, Option<Dump>)> {
+    let (recordings, dump) = read(inputs, needs, progress)?;
+    let means = Means { dump: dump.is_some(), machine_code: needs.report || dump.is_none() };
+    let events = events::gather(&recordings, &inputs.events)?;
+    let locator = Locator::new(&inputs.symfs, inputs.recordings.iter().chain(&inputs.dump));
+    let mut placement = placement::symbolize(&recordings, &events, &locator, means.machine_code);
+
+    let mut warnings: Vec<_> =
+        recordings.iter().flat_map(|recording| recording.warnings.clone()).collect();
+    if let Some(dump) = &dump {
+        matching::match_dump(&mut placement, dump, needs.method.is_some())?;
+        warnings
+            .extend(dump.warnings.iter().cloned().chain(account::stale_warning(&placement, dump)));
+        if let Some(mismatch) = isa_mismatch(&recordings, dump, &placement) {
+            ensure!(needs.report, mismatch);
+            warnings.push(mismatch);
+        }
+    }
+    if means.machine_code {
+        placement.fall_back_on_machine_code();
+    }
+    let placed = placement
+        .functions
+        .iter()
+        .filter(|f| !matches!(f.fate, Fate::Unplaced(_)))
+        .map(|f| &f.costs)
+        .sum();
+    let mut profile = Profile {
+        primary: events::choose_primary(
+            &events,
+            inputs.primary_event.as_deref(),
+            &placed,
+            &recordings,
+        )?,
+        total: placement.functions.iter().map(|function| &function.costs).sum(),
+        ratios: Ratios::new(&events),
+        has_call_chains: recordings.iter().any(|recording| !recording.chains.is_empty()),
+        notes: events::notes(&events, &recordings),
+        events,
+        warnings,
+        filter: inputs.filter.clone(),
+        query: needs.method.as_deref().map(Query::new),
+        ..Profile::default()
+    };
+
+    let groups = profile
+        .ranked(methods::group(&placement, dump.as_ref(), !needs.report), |group| &group.costs);
+    let (groups, mut known_names) = choose(&mut profile, &placement, groups, needs);
+    let mut built = methods::build(&mut placement, groups, dump.as_ref().filter(|_| needs.report))?;
+    let shown = needs.top.filter(|_| needs.method.is_none()).unwrap_or(usize::MAX);
+    let is_described: Vec<_> = (built.iter().enumerate())
+        .map(|(rank, (_, method))| {
+            needs.listings && rank < shown
+                || profile.share(&method.costs, &profile.total) >= WORTH_A_SOURCE_LINE
+        })
+        .collect();
+    let described = built
+        .iter_mut()
+        .zip(is_described)
+        .filter_map(|(method, is_described)| is_described.then_some(method));
+    methods::describe(&mut profile, &placement, described, needs.source_dir.as_deref());
+
+    let mut method_of = vec![None; placement.functions.len()];
+    for (number, (group, _)) in built.iter().enumerate() {
+        group.functions.iter().for_each(|&function| method_of[function] = Some(number));
+    }
+    let mut methods: Vec<Method> = built.into_iter().map(|(_, method)| method).collect();
+    methods.iter_mut().for_each(|method| {
+        method.inlined = profile.ranked(method.sum_inlined(), |callee| &callee.total_costs)
+    });
+    branches::attach(&mut methods, &method_of, &placement, &recordings);
+    let totals = profile.has_call_chains.then(|| {
+        calls::attach(&mut methods, &method_of, &placement, &recordings, &profile, needs.listings)
+    });
+    account::cover(&mut profile, &placement, &method_of, totals.as_deref(), means);
+    account::remark_on_files(&mut profile, &placement, inputs);
+    profile.methods = methods;
+
+    if let Some(query) = &mut profile.query {
+        let inlined = profile
+            .methods
+            .iter()
+            .flat_map(|method| &method.inlined)
+            .map(|callee| callee.name.clone());
+        known_names
+            .extend(inlined.chain(profile.other_symbols.iter().map(|symbol| symbol.name.clone())));
+        query.narrow_to(known_names.iter().map(String::as_str));
+        profile.methods.retain(|method| {
+            method.is_called(query)
+                || method.inlined.iter().any(|callee| query.matches(&callee.name))
+        });
+        profile.other_symbols.retain(|symbol| query.matches(&symbol.name));
+        if profile.methods.is_empty() && profile.other_symbols.is_empty() {
+            bail!(
+                "{}: {}",
+                events::paths(&recordings),
+                not_found(query, known_names.iter().map(String::as_str))
+            );
+        }
+    }
+    if needs.report {
+        profile.findings = findings::find(&profile);
+    }
+    Ok((profile, dump))
+}
+
+fn read(
+    inputs: &Inputs,
+    needs: &Needs,
+    progress: &ProgressBar,
+) -> Result<(Vec<Recording>, Option<Dump>)> {
+    if let Some(missing) = inputs.symfs.iter().find(|path| !path.exists()) {
+        bail!(
+            "{}: there is no such file or folder; check the path given to --symfs",
+            missing.display()
+        );
+    }
+    let (recordings, dump) = rayon::join(
+        || {
+            inputs
+                .recordings
+                .par_iter()
+                .map(|path| Recording::read(path, &inputs.filter, needs.report))
+                .collect::<Vec<_>>()
+        },
+        || inputs.dump.as_ref().map(|path| Dump::open(path, needs.report, progress)).transpose(),
+    );
+    let (dump, recordings) = (dump?, recordings.into_iter().collect::<Result<Vec<_>>>()?);
+    for (number, recording) in recordings.iter().enumerate() {
+        if let Some(earlier) =
+            recordings[..number].iter().find(|earlier| earlier.is_copy_of(recording))
+        {
+            bail!(
+                "{}: this is the same recording as {}, and would count twice; give it once",
+                recording.path.display(),
+                earlier.path.display()
+            );
+        }
+    }
+    Ok((recordings, dump))
+}
+
+/// A message if the dump is for other processors than any recording's, or if nothing fitted for
+/// that reason.
+fn isa_mismatch(recordings: &[Recording], dump: &Dump, placement: &Placement) -> Option<String> {
+    let dumped: IndexSet<Isa> =
+        dump.compilations.iter().filter_map(|compilation| compilation.isa).collect();
+    let names = dumped.iter().map(|isa| isa.name()).collect::<Vec<_>>().join(" and ");
+    let holds = if dumped.is_empty() { "another instruction set" } else { &names };
+    let message = |other: String| {
+        format!(
+            "{}: the dump is for {holds}, but {other}; dump the code that ran",
+            dump.path.display()
+        )
+    };
+    let foreign = recordings.iter().find_map(|recording| {
+        let machine = recording
+            .machine
+            .as_ref()
+            .filter(|machine| !machine.is_empty() && !dumped.is_empty())?;
+        dumped
+            .iter()
+            .all(|isa| Some(isa.family()) != Family::of_machine(machine))
+            .then_some((recording, machine))
+    });
+    if let Some((recording, machine)) = foreign {
+        return Some(message(format!("{} was recorded on {machine}", recording.path.display())));
+    }
+    let functions = &placement.functions;
+    let other = functions
+        .iter()
+        .find(|function| matches!(function.fate, Fate::Unplaced(Gap::OtherIsa(_))))?;
+    let file = &placement.files[other.file];
+    let isa = file.isa().map_or("of another", Isa::name);
+    (!functions.iter().any(|function| matches!(function.fate, Fate::Dumped(_))))
+        .then(|| message(format!("{} is {isa} code", file.mapped.path)))
+}
+
+/// The groups that need a graph, and with METHOD, the names that it could have meant.
+fn choose(
+    profile: &mut Profile,
+    placement: &Placement,
+    mut groups: Vec<Group>,
+    needs: &Needs,
+) -> (Vec<Group>, Vec<String>) {
+    let Some(query) = &mut profile.query else {
+        groups.retain(|group| group.is_active(placement));
+        let mut spent = 0;
+        let chosen = groups.into_iter().enumerate().filter(|(rank, group)| {
+            let bytes = group.bytes_to_decode(placement);
+            spent += bytes;
+            needs.top.is_none_or(|top| *rank < top || bytes == 0 || spent <= OVERVIEW_BYTES)
+        });
+        return (chosen.map(|(_, group)| group).collect(), Vec::new());
+    };
+    let inlined = methods::inlined_names(placement, &groups, query);
+    let mut callees: Vec<_> = inlined.iter().flatten().map(|name| name.to_string()).collect();
+    callees.sort_unstable();
+    let names: Vec<_> =
+        groups.iter().flat_map(|group| group.names.iter().cloned()).chain(callees).collect();
+    query.narrow_to(names.iter().map(String::as_str));
+    // What was inlined into a dumped method shows only once its earlier passes are read.
+    let chosen = groups.into_iter().zip(inlined).filter(|(group, inlined)| {
+        group.bytes_to_decode(placement) == 0
+            || group.names.iter().any(|name| query.matches(name))
+            || inlined.iter().any(|name| query.matches(name))
+    });
+    (chosen.map(|(group, _)| group).collect(), names)
+}

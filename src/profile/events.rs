@@ -1,0 +1,225 @@
+//! The profile's events: gathered from all recordings, chosen by name, and put in order.
+
+use anyhow::{Result, bail, ensure};
+use indexmap::IndexMap;
+
+use super::costs::{Costs, Hotness, percent};
+use crate::recording::events::canonical;
+use crate::recording::{Cost, RecordedEvent, Recording};
+
+const DISPLAY_ORDER: [&str; 11] = [
+    "cpu-cycles",
+    "stalled-cycles-frontend",
+    "stalled-cycles-backend",
+    "instructions",
+    "branch-instructions",
+    "branch-misses",
+    "cache-references",
+    "cache-misses",
+    "task-clock",
+    "context-switches",
+    "page-faults",
+];
+const BEST_PRIMARY: [&str; 3] = ["cpu-cycles", "cpu-clock", "task-clock"];
+
+pub(crate) struct Event {
+    /// With `:u` or `:k` where it is so restricted.
+    pub(crate) name: String,
+    pub(super) base: String,
+    pub(super) modifier: &'static str,
+    /// One for each recording that has it.
+    pub(super) series: Vec<Series>,
+    indices: Vec<usize>,
+}
+
+pub(super) struct Series {
+    /// Its place in [`Costs`].
+    pub(super) index: usize,
+    pub(super) recording: usize,
+    /// Its place among that recording's events.
+    pub(super) position: usize,
+    pub(super) recorded: RecordedEvent,
+}
+
+impl Series {
+    /// Whether the two were recorded together, and restricted alike.
+    pub(super) fn is_comparable(&self, other: &Self) -> bool {
+        (self.recording, self.recorded.modifier) == (other.recording, other.recorded.modifier)
+    }
+}
+
+impl Event {
+    pub(crate) fn of(&self, costs: &Costs) -> Cost {
+        costs.of_series(&self.indices)
+    }
+
+    /// The percentage of `whole` that `part` is.
+    pub(crate) fn share(&self, part: &Costs, whole: &Costs) -> f64 {
+        percent(self.of(part).count, self.of(whole).count)
+    }
+
+    pub(crate) fn hotness(&self, part: &Costs, whole: &Costs) -> Option<Hotness> {
+        Hotness::of(self.of(part).count, self.of(whole).count)
+    }
+
+    /// Whether it counts nanoseconds.
+    pub(crate) fn is_time(&self) -> bool {
+        matches!(&*self.base, "cpu-clock" | "task-clock")
+    }
+
+    /// Whether samples fall on the very instruction that caused them.
+    pub(crate) fn is_precise(&self) -> bool {
+        self.series.iter().all(|series| series.recorded.precise)
+    }
+
+    /// For each event of a recording, its series, unless it was left out.
+    pub(super) fn series_of(
+        events: &[Self],
+        number: usize,
+        recording: &Recording,
+    ) -> Vec<Option<usize>> {
+        let mut indices = vec![None; recording.events.len()];
+        let own = events
+            .iter()
+            .flat_map(|event| &event.series)
+            .filter(|series| series.recording == number);
+        own.for_each(|series| indices[series.position] = Some(series.index));
+        indices
+    }
+
+    fn is_spelled(&self, base: &str) -> bool {
+        let spellings = self.series.iter().filter_map(|series| series.recorded.spelled.as_ref());
+        spellings.chain([&self.base]).any(|spelling| canonical(spelling).0 == base)
+    }
+}
+
+/// The events that have samples and are `wanted`; all of them if none is.
+pub(super) fn gather(recordings: &[Recording], wanted: &[String]) -> Result<Vec<Event>> {
+    let mut events = IndexMap::new();
+    for (number, recording) in recordings.iter().enumerate() {
+        let mut sampled = vec![false; recording.events.len()];
+        recording.hits.iter().for_each(|hit| sampled[hit.event as usize] = true);
+        for (position, recorded) in
+            recording.events.iter().enumerate().filter(|(position, _)| sampled[*position])
+        {
+            let name = format!("{}{}", recorded.base, recorded.modifier);
+            let (base, modifier) = (recorded.base.clone(), recorded.modifier);
+            let event = events.entry(name.clone()).or_insert(Event {
+                name,
+                base,
+                modifier,
+                series: Vec::new(),
+                indices: Vec::new(),
+            });
+            event.series.push(Series {
+                index: 0,
+                recording: number,
+                position,
+                recorded: recorded.clone(),
+            });
+        }
+    }
+    let mut events: Vec<Event> = events.into_values().collect();
+    events.sort_by_key(|event| {
+        DISPLAY_ORDER.iter().position(|base| *base == event.base).unwrap_or(usize::MAX)
+    });
+    if !wanted.is_empty() {
+        let chosen = wanted
+            .iter()
+            .map(|typed| find(&events, typed, recordings))
+            .collect::<Result<Vec<_>>>()?;
+        events = events
+            .into_iter()
+            .enumerate()
+            .filter(|(index, _)| chosen.contains(index))
+            .map(|(_, event)| event)
+            .collect();
+    }
+    let mut indices = 0..;
+    for event in &mut events {
+        event.series.iter_mut().zip(&mut indices).for_each(|(series, index)| series.index = index);
+        event.indices = event.series.iter().map(|series| series.index).collect();
+    }
+    Ok(events)
+}
+
+/// A bare name also finds its `:u` form, unless the unrestricted event is there.
+fn find(events: &[Event], typed: &str, recordings: &[Recording]) -> Result<usize> {
+    let (base, modifier) = canonical(typed);
+    let with = |modifier| {
+        events.iter().position(|event| event.modifier == modifier && event.is_spelled(&base))
+    };
+    if let Some(index) = with(modifier).or_else(|| with(":u").filter(|_| modifier.is_empty())) {
+        return Ok(index);
+    }
+    let present = match events {
+        [] => "there are no samples at all".to_owned(),
+        _ => format!("choose from: {}", names(events.iter())),
+    };
+    bail!("{}: no samples of the event `{typed}`; {present}", paths(recordings))
+}
+
+/// The event behind hotness and ranking. `placed` is what fell on code with a graph.
+pub(super) fn choose_primary(
+    events: &[Event],
+    typed: Option<&str>,
+    placed: &Costs,
+    recordings: &[Recording],
+) -> Result<Option<usize>> {
+    let hits = |event: &Event| event.of(placed).samples > 0;
+    let Some(typed) = typed else {
+        let preference = |event: &Event| {
+            BEST_PRIMARY.iter().position(|base| *base == event.base).unwrap_or(usize::MAX)
+        };
+        return Ok((0..events.len())
+            .min_by_key(|&index| (!hits(&events[index]), preference(&events[index]))));
+    };
+    let index = find(events, typed, recordings)?;
+    ensure!(
+        hits(&events[index]) || !events.iter().any(hits),
+        "{}: no sample of the primary event `{}` fell on code with a graph; choose from: {}",
+        paths(recordings),
+        events[index].name,
+        names(events.iter().filter(|event| hits(event)))
+    );
+    Ok(Some(index))
+}
+
+/// What a reader must know before comparing one column with another.
+pub(super) fn notes(events: &[Event], recordings: &[Recording]) -> Vec<String> {
+    let mut notes = Vec::new();
+    let files =
+        |event: &Event| paths(event.series.iter().map(|series| &recordings[series.recording]));
+    if events.windows(2).any(|pair| files(&pair[0]) != files(&pair[1])) {
+        let sources: Vec<_> =
+            events.iter().map(|event| format!("{} from {}", event.name, files(event))).collect();
+        notes.push(format!("the events cover different runs: {}", sources.join("; ")));
+    }
+    let mut by_base: IndexMap<&str, Vec<&Event>> = IndexMap::new();
+    events.iter().for_each(|event| by_base.entry(&event.base).or_default().push(event));
+    for alike in by_base.into_values().filter(|alike| alike.len() > 1) {
+        notes.push(format!(
+            "{} count different things, and are kept apart",
+            names(alike.into_iter())
+        ));
+    }
+    if events.iter().any(|event| event.base == "sched:sched_switch") && events.len() > 1 {
+        notes.push(
+            "sched:sched_switch counts the switches away from the CPU; time asleep is in no figure"
+                .to_owned(),
+        );
+    }
+    notes
+}
+
+fn names<'a>(events: impl Iterator<Item = &'a Event>) -> String {
+    events.map(|event| event.name.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+pub(super) fn paths<'a>(recordings: impl IntoIterator<Item = &'a Recording>) -> String {
+    recordings
+        .into_iter()
+        .map(|recording| recording.path.display().to_string())
+        .collect::<Vec<_>>()
+        .join(", ")
+}

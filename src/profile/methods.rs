@@ -1,0 +1,262 @@
+//! Turns placed functions into methods: merges those that are the same code, chooses the ones
+//! that the output needs, and fetches their graphs.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use indexmap::{IndexMap, IndexSet};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::coverage::Gap;
+use super::placement::{Fate, Placement};
+use super::{Costs, Method, Profile, Query};
+use crate::binary::{DebugInfo, source};
+use crate::dump::Dump;
+use crate::graph::{Address, Graph, Origin};
+use crate::text::without_home;
+
+/// The functions, of any recording, that are one method.
+pub(super) struct Group {
+    pub(super) functions: Vec<usize>,
+    compilations: Vec<usize>,
+    /// The first is its name, and the rest are aliases.
+    pub(super) names: IndexSet<String>,
+    pub(super) costs: Costs,
+}
+
+/// A dump has one place for a compilation's figures, so for annotating, groups go `by_listing`
+/// wherever their code lay. A report tells copies at different addresses apart.
+pub(super) fn group(placement: &Placement, dump: Option<&Dump>, by_listing: bool) -> Vec<Group> {
+    #[derive(PartialEq, Eq, Hash)]
+    enum Key<'a> {
+        Dumped(usize, Option<Address>),
+        Recovered(&'a Path, &'a str, Option<Address>),
+    }
+    let mut groups: Vec<Group> = Vec::new();
+    let mut known: FxHashMap<Key, usize> = FxHashMap::default();
+    for (index, function) in placement.functions.iter().enumerate() {
+        let (file, start) =
+            (&placement.files[function.file], function.symbol.as_ref().map(|symbol| symbol.start));
+        let keys: Vec<Key> = match (&function.fate, &file.binary) {
+            (Fate::Dumped(found), _) => found
+                .compilations
+                .iter()
+                .map(|&c| Key::Dumped(c, start.filter(|_| !by_listing)))
+                .collect(),
+            (Fate::MachineCode, Some(binary)) => {
+                vec![Key::Recovered(&binary.elf.path, &file.mapped.path, start)]
+            }
+            _ => continue,
+        };
+        let number = keys.iter().find_map(|key| known.get(key).copied()).unwrap_or(groups.len());
+        if number == groups.len() {
+            groups.push(Group {
+                functions: Vec::new(),
+                compilations: Vec::new(),
+                names: IndexSet::new(),
+                costs: Costs::default(),
+            });
+        }
+        let group = &mut groups[number];
+        group.functions.push(index);
+        group.costs += &function.costs;
+        for key in keys {
+            if let std::collections::hash_map::Entry::Vacant(entry) = known.entry(key) {
+                if let (Key::Dumped(compilation, _), Some(dump)) = (entry.key(), dump) {
+                    group.compilations.push(*compilation);
+                    group.names.insert(dump.compilations[*compilation].name.clone());
+                }
+                entry.insert(number);
+            }
+        }
+    }
+    groups.par_iter_mut().filter(|group| group.names.is_empty()).for_each(|group| {
+        group.names.insert(placement.name(&placement.functions[group.functions[0]]));
+    });
+    groups
+}
+
+impl Group {
+    pub(super) fn is_active(&self, placement: &Placement) -> bool {
+        self.functions.iter().any(|&index| placement.functions[index].active)
+    }
+
+    pub(super) fn file(&self, placement: &Placement) -> usize {
+        placement.functions[self.functions[0]].file
+    }
+
+    /// The bytes that must be decoded for its graph.
+    pub(super) fn bytes_to_decode(&self, placement: &Placement) -> u64 {
+        let first = &placement.functions[self.functions[0]];
+        first
+            .symbol
+            .as_ref()
+            .filter(|_| self.compilations.is_empty())
+            .map_or(0, |symbol| symbol.size.into())
+    }
+}
+
+/// For each group, the functions inlined at its samples, as far as DWARF says. No code is decoded.
+pub(super) fn inlined_names(
+    placement: &Placement,
+    groups: &[Group],
+    query: &Query,
+) -> Vec<FxHashSet<Arc<str>>> {
+    // Nothing is inlined across files, and reading the C library's DWARF would take longest of all.
+    let is_namesake = |group: &&Group| group.names.iter().any(|name| query.is_exactly(name));
+    let homes: FxHashSet<_> =
+        groups.iter().filter(is_namesake).map(|group| group.file(placement)).collect();
+    let mut names = vec![FxHashSet::default(); groups.len()];
+    let searched = groups
+        .iter()
+        .zip(&mut names)
+        .filter(|(group, _)| homes.is_empty() || homes.contains(&group.file(placement)));
+    with_debug_info(
+        placement,
+        searched.map(|(group, names)| (group.file(placement), (group, names))),
+        |reader, (group, names)| {
+            for function in group.functions.iter().map(|&index| &placement.functions[index]) {
+                let addresses = function.symbol.iter().flat_map(|symbol| {
+                    function.hits.iter().map(|&(offset, _)| symbol.start.plus(offset))
+                });
+                names.extend(addresses.flat_map(|address| reader.look_up(address).1));
+            }
+        },
+    );
+    names
+}
+
+/// Runs `work` on each item whose file has DWARF, with one reader for each file.
+fn with_debug_info<T: Send>(
+    placement: &Placement,
+    items: impl Iterator<Item = (usize, T)>,
+    work: impl Fn(&mut crate::binary::LineReader, T) + Sync,
+) {
+    let mut by_file: IndexMap<usize, Vec<T>> = IndexMap::new();
+    items.for_each(|(file, item)| by_file.entry(file).or_default().push(item));
+    Vec::from_iter(by_file).into_par_iter().for_each(|(file, items)| {
+        let debug_info = placement.files[file].binary.as_ref().and_then(DebugInfo::load);
+        if let Some(mut reader) = debug_info.as_ref().and_then(DebugInfo::reader) {
+            items.into_iter().for_each(|item| work(&mut reader, item));
+        }
+    });
+}
+
+/// Builds the method of each group. One whose samples contradict its compiled file gets none, and
+/// its functions become stale. With `history`, dumped graphs get what its earlier passes show.
+pub(super) fn build(
+    placement: &mut Placement,
+    groups: Vec<Group>,
+    history: Option<&Dump>,
+) -> Result<Vec<(Group, Method)>> {
+    let at_hand: Vec<_> = groups.iter().map(|group| take_graph(placement, group)).collect();
+    let shared = &*placement;
+    let built = groups.into_par_iter().zip(at_hand).with_max_len(4).map(|(group, graph)| {
+        let Some(mut graph) = graph.map(Arc::unwrap_or_clone).or_else(|| recover(shared, &group))
+        else {
+            return Ok((group, None));
+        };
+        if let Some((dump, &compilation)) = history.zip(group.compilations.first()) {
+            dump.explain(compilation, &mut graph)?;
+        }
+        let method = assemble(shared, &group, graph);
+        Ok((group, Some(method)))
+    });
+    let mut methods = Vec::new();
+    for (group, method) in built.collect::<Result<Vec<_>>>()? {
+        match method {
+            Some(method) => methods.push((group, method)),
+            None => group.functions.iter().for_each(|&index| {
+                placement.functions[index].fate = Fate::Unplaced(Gap::OtherBuild)
+            }),
+        }
+    }
+    Ok(methods)
+}
+
+/// Takes the graph that matching or checking has left with the group's functions.
+fn take_graph(placement: &mut Placement, group: &Group) -> Option<Arc<Graph>> {
+    let first = &mut placement.functions[group.functions[0]];
+    match &mut first.fate {
+        Fate::Dumped(found) => found.graph.take(),
+        // It knows only of that function's samples.
+        _ => first.recovered.take().filter(|_| group.functions.len() == 1).map(Arc::new),
+    }
+}
+
+fn recover(placement: &Placement, group: &Group) -> Option<Graph> {
+    let file = &placement.files[group.file(placement)];
+    let mut sampled: Vec<_> = group
+        .functions
+        .iter()
+        .flat_map(|&index| placement.functions[index].sampled_offsets())
+        .collect();
+    sampled.sort_unstable();
+    let symbol = placement.functions[group.functions[0]].symbol.as_ref()?;
+    let recovered = file.binary.as_ref()?.recover(symbol, &sampled)?;
+    (file.is_proven() || !recovered.contradicted).then_some(recovered.graph)
+}
+
+fn assemble(placement: &Placement, group: &Group, graph: Graph) -> Method {
+    let functions = || group.functions.iter().map(|&index| &placement.functions[index]);
+    let first = &placement.functions[group.functions[0]];
+    let file = without_home(placement.files[first.file].mapped.shown_path());
+    let address = first.symbol.as_ref().map_or(Address(0), |symbol| symbol.start);
+    let mut method = Method::new(
+        group.names[0].clone(),
+        file,
+        address,
+        graph,
+        functions().flat_map(|function| &function.hits),
+    );
+    method.aliases = group.names.iter().skip(1).cloned().collect();
+    method.shared = group.names.len() > 1
+        || functions().any(|f| matches!(&f.fate, Fate::Dumped(found) if found.shared));
+    method.compilations.clone_from(&group.compilations);
+    method
+}
+
+/// Gives recovered methods their source lines and inlined calls, and `profile` the text of those
+/// source files that may be read from `source_dir`.
+pub(super) fn describe<'a>(
+    profile: &mut Profile,
+    placement: &Placement,
+    methods: impl Iterator<Item = &'a mut (Group, Method)>,
+    source_dir: Option<&Path>,
+) {
+    let mut recovered: Vec<_> = methods
+        .filter(|(_, m)| m.graph.origin == Origin::MachineCode)
+        .map(|(g, m)| (g.file(placement), m))
+        .collect();
+    with_debug_info(
+        placement,
+        recovered.iter_mut().map(|(file, method)| (*file, method)),
+        |reader, method| {
+            reader.describe(method.address, &mut method.graph);
+        },
+    );
+    let mut shown: FxHashMap<Arc<str>, Arc<str>> = FxHashMap::default();
+    for (file, method) in recovered {
+        for line in method
+            .graph
+            .instructions
+            .iter_mut()
+            .filter_map(|instruction| instruction.source.as_mut())
+        {
+            line.file = Arc::clone(shown.entry(Arc::clone(&line.file)).or_insert_with(|| {
+                let name: Arc<str> = without_home(&line.file).into();
+                let binary = placement.files[file].binary.as_ref();
+                if let Some(text) = source_dir
+                    .zip(binary)
+                    .and_then(|(folder, binary)| source::read(folder, &line.file, &binary.elf.path))
+                {
+                    profile.found_files.push(text.path);
+                    profile.sources.insert(Arc::clone(&name), text.lines);
+                }
+                name
+            }));
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Whether one compilation can be the code of one symbol: by name, then by shape, then by bytes.
+
+use std::ops::RangeInclusive;
+
+use super::{CodeFile, Function};
+use crate::dump::{Compilation, possible_sizes};
+use crate::graph::names::{DEDUPED, Name};
+use crate::graph::patches::Likeness;
+use crate::graph::{Flow, Graph, Isa, Symbol};
+use crate::profile::Kind;
+
+/// What a symbol says of the method behind it.
+#[derive(Clone, Copy)]
+pub(super) enum Claim<'a> {
+    /// With its signature, or under mini debug info without.
+    Named(&'a str),
+    /// Before Android 12, deduplicated code has the name of the first of its methods.
+    FirstOf(&'a str),
+    /// Since then, it has whatever class and name its methods have in common.
+    Common { class: Option<&'a str>, method: Option<&'a str> },
+    /// A stripped file says nothing.
+    Nameless,
+}
+
+impl<'a> Claim<'a> {
+    pub(super) fn new(symbol: &'a Symbol) -> Self {
+        let known = |part: &'a str| Some(part).filter(|part| !matches!(*part, "" | "?"));
+        if let Some(pattern) = symbol.name.strip_prefix(DEDUPED) {
+            let (class, method) = pattern.trim().rsplit_once('.').unwrap_or_default();
+            return Self::Common { class: known(class), method: known(method) };
+        }
+        match symbol.name.strip_suffix(DEDUPED) {
+            Some(first) => Self::FirstOf(first.trim_end()),
+            None if symbol.name.is_empty() => Self::Nameless,
+            None => Self::Named(&symbol.name),
+        }
+    }
+
+    pub(super) fn names(self, compilation: &str) -> bool {
+        matches!(self, Self::Named(name) | Self::FirstOf(name) if name == compilation || name == Name::new(compilation).path)
+    }
+
+    pub(super) fn allows(self, name: Name) -> bool {
+        let Self::Common { class, method } = self else { return true };
+        let (own_class, own_method) = name.class_and_method();
+        class.is_none_or(|class| class == own_class)
+            && method.is_none_or(|method| method == own_method)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Verdict {
+    /// The JIT made the listing and dex2oat the symbol, or the other way round.
+    OtherCompiler,
+    OtherIsa,
+    NoDisassembly,
+    Misfit,
+    /// With the result of comparing bytes, if there were any.
+    Fits(Option<Likeness>),
+}
+
+/// A compilation's graph, and what is worked out once for all symbols that might be it.
+pub(super) struct Listing<'a> {
+    graph: &'a Graph,
+    declared_isa: Option<Isa>,
+    sizes: RangeInclusive<u64>,
+    /// Whether the JIT made it, where the way it loads classes and methods shows that.
+    by_jit: Option<bool>,
+}
+
+impl<'a> Listing<'a> {
+    pub(super) fn new(compilation: &Compilation, graph: &'a Graph) -> Self {
+        let kinds = graph
+            .ir
+            .iter()
+            .filter(|ir| ir.kind().starts_with("Load") || ir.kind() == "InvokeStaticOrDirect");
+        let by_jit =
+            kinds.filter_map(|ir| ir.attribute("load_kind:")).find_map(|kind| match kind {
+                "BssEntry" | "BootImageRelRo" | "AppImageRelRo" | "BootImageLinkTimePcRelative" => {
+                    Some(false)
+                }
+                _ => kind.starts_with("Jit").then_some(true),
+            });
+        Self { graph, declared_isa: compilation.isa, sizes: possible_sizes(graph), by_jit }
+    }
+
+    pub(super) fn judge(
+        &self,
+        file: &CodeFile,
+        function: &Function,
+        symbol: &Symbol,
+        by_name: bool,
+    ) -> Verdict {
+        let graph = self.graph;
+        let file_isa = file.binary.as_ref().map(|binary| binary.elf.isa);
+        let other_family = file_isa
+            .map(Isa::family)
+            .or(file.family)
+            .is_some_and(|family| family != graph.isa.family());
+        if other_family || file_isa.zip(self.declared_isa).is_some_and(|(file, dump)| file != dump)
+        {
+            return Verdict::OtherIsa;
+        }
+        if self.by_jit.is_some_and(|by_jit| by_jit != (file.kind() == Kind::Jit)) {
+            return Verdict::OtherCompiler;
+        }
+        let code = file.binary.as_ref().and_then(|binary| binary.code(symbol));
+        // A name and equal bytes leave no doubt, whatever a later ART puts behind the code.
+        let size_fits = self.sizes.contains(&symbol.size.into()) || by_name && code.is_some();
+        let starts_instruction = |offset| {
+            graph
+                .instruction_at(offset)
+                .is_some_and(|index| graph.instructions[index].flow != Flow::Data)
+        };
+        if !size_fits || !function.hits.iter().all(|&(offset, _)| starts_instruction(offset)) {
+            return Verdict::Misfit;
+        }
+        match code.map(|code| graph.compare(code)) {
+            Some(Likeness::Different) => Verdict::Misfit,
+            likeness => Verdict::Fits(likeness),
+        }
+    }
+}

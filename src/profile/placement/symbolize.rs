@@ -1,0 +1,212 @@
+//! From places in files to offsets in functions.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::trust::{self, Contradiction};
+use super::{CodeFile, Fate, Function, Placement, Spot};
+use crate::binary::perf_map::PerfMap;
+use crate::binary::{Binary, Elf, Locator, Wanted};
+use crate::graph::{Family, Offset, Symbol};
+use crate::profile::coverage::Gap;
+use crate::profile::{Costs, Event};
+use crate::recording::{Contents, Place, Recording};
+
+/// What happened at one place.
+#[derive(Default)]
+struct Use {
+    costs: Costs,
+    branched: bool,
+}
+
+type Uses = [(Place, Use)];
+
+/// The functions of one file, and the spot of each of its uses.
+type Resolved = (Vec<Function>, Vec<Spot>);
+
+/// Files that hold no compiled Java are looked for only `with_native`.
+pub(in crate::profile) fn symbolize<'a>(
+    recordings: &'a [Recording],
+    events: &[Event],
+    locator: &Locator,
+    with_native: bool,
+) -> Placement<'a> {
+    let mut placement = Placement { files: Vec::new(), functions: Vec::new(), spots: Vec::new() };
+    for (number, recording) in recordings.iter().enumerate() {
+        let family = recording.machine.as_deref().and_then(Family::of_machine);
+        let uses = uses(recording, &Event::series_of(events, number, recording));
+        let by_file: Vec<&Uses> = uses.chunk_by(|a, b| a.0.file == b.0.file).collect();
+        let resolved = by_file.par_iter().map(|uses| {
+            let mapped = &recording.files[uses[0].0.file as usize];
+            let mut file = CodeFile {
+                mapped,
+                recording: number,
+                family,
+                binary: None,
+                perf_map: None,
+                rejected: Vec::new(),
+            };
+            let resolved = search(&mut file, uses, locator, with_native)
+                .unwrap_or_else(|| resolve(&file, uses));
+            (file, resolved)
+        });
+        let mut spots = FxHashMap::with_capacity_and_hasher(uses.len(), FxBuildHasher);
+        for ((file, (functions, found)), uses) in
+            resolved.collect::<Vec<_>>().into_iter().zip(by_file)
+        {
+            let first = placement.functions.len();
+            spots.extend(uses.iter().zip(found).map(|((place, _), spot)| {
+                (*place, Spot { function: first + spot.function, ..spot })
+            }));
+            placement.functions.extend(
+                functions
+                    .into_iter()
+                    .map(|function| Function { file: placement.files.len(), ..function }),
+            );
+            placement.files.push(file);
+        }
+        placement.spots.push(spots);
+    }
+    placement
+}
+
+/// Every place that the recording mentions, in order.
+fn uses(recording: &Recording, series: &[Option<usize>]) -> Vec<(Place, Use)> {
+    let mut uses: FxHashMap<Place, Use> = FxHashMap::default();
+    for hit in &recording.hits {
+        if let Some(series) = series[hit.event as usize] {
+            uses.entry(hit.place).or_default().costs.add(series, hit.cost);
+        }
+    }
+    let ends =
+        recording.branches.iter().flat_map(|branch| branch.start.into_iter().chain([branch.to]));
+    for place in recording.frames.iter().copied().chain(ends) {
+        uses.entry(place).or_default();
+    }
+    recording
+        .branches
+        .iter()
+        .for_each(|branch| uses.entry(branch.from).or_default().branched = true);
+    let mut uses: Vec<_> = uses.into_iter().collect();
+    uses.par_sort_unstable_by_key(|&(place, _)| place);
+    uses
+}
+
+/// Looks for the file on disk, and resolves its uses if a compiled file passes every check.
+fn search(
+    file: &mut CodeFile,
+    uses: &Uses,
+    locator: &Locator,
+    with_native: bool,
+) -> Option<Resolved> {
+    let mapped = file.mapped;
+    match mapped.contents {
+        Contents::Anonymous { pid } => file.perf_map = PerfMap::find(locator, pid),
+        Contents::Compiled | Contents::CompiledFromCode
+            if with_native || file.kind().is_compiled_java() =>
+        {
+            let mapped_at = uses.first().map(|(place, _)| place.offset.0);
+            for elf in locator.candidates(&Wanted {
+                path: &mapped.path,
+                build_id: mapped.build_id.as_deref(),
+                mapped_at,
+            }) {
+                let path = elf.path.clone();
+                match adopt(file, elf, uses, locator) {
+                    Ok(resolved) => return Some(resolved),
+                    // This machine's own C library is no other build of another machine's.
+                    Err(_) if path == Path::new(&mapped.path) && is_systems(&path) => {}
+                    Err(contradiction) => file.rejected.push((path, contradiction)),
+                }
+                file.binary = None;
+            }
+        }
+        _ => {}
+    }
+    None
+}
+
+fn is_systems(path: &Path) -> bool {
+    ["/usr/lib", "/usr/lib64", "/usr/bin", "/usr/sbin", "/lib", "/lib64", "/bin", "/sbin"]
+        .iter()
+        .any(|root| path.starts_with(root))
+}
+
+fn adopt(
+    file: &mut CodeFile,
+    elf: Elf,
+    uses: &Uses,
+    locator: &Locator,
+) -> Result<Resolved, Contradiction> {
+    let mapped = file.mapped;
+    trust::check_identity(&elf, mapped, file.family)?;
+    let sampled =
+        || uses.iter().filter(|(_, used)| !used.costs.is_empty()).map(|(place, _)| place.offset);
+    let has_evidence = mapped.build_id.is_some()
+        || sampled().any(|offset| file.stored_symbol(mapped.address(offset)).is_some());
+    if !has_evidence {
+        trust::check_extents(&elf, mapped, sampled())?;
+    }
+    let debug = locator.debug_file(&elf, &mapped.path);
+    file.binary = Some(Binary::new(elf, debug));
+    let (mut functions, spots) = resolve(file, uses);
+    if let Some(binary) = file.binary.as_ref().filter(|_| mapped.build_id.is_none()) {
+        trust::check_stored_symbols(binary, mapped)?;
+        if !has_evidence {
+            let homeless = sampled()
+                .map(|offset| file.address(offset))
+                .filter(|&address| binary.declared_at(address).is_none());
+            trust::check_samples(binary, &mut functions, homeless)?;
+        }
+    }
+    Ok((functions, spots))
+}
+
+fn resolve(file: &CodeFile, uses: &Uses) -> Resolved {
+    let mut functions: IndexMap<Result<Symbol, Gap>, Function, FxBuildHasher> = IndexMap::default();
+    let mut spots: Vec<Spot> = Vec::with_capacity(uses.len());
+    for (place, used) in uses {
+        let address = file.address(place.offset);
+        let stored = file.stored_symbol(address);
+        // Places come in order, so most lie in the function of the one before. A perf map may
+        // have a second entry over part of it.
+        let previous = spots.last().map(|spot| spot.function).filter(|&index| {
+            let symbol = functions[index]
+                .symbol
+                .as_ref()
+                .filter(|symbol| symbol.offset_of(address).is_some());
+            file.perf_map.is_none()
+                && symbol
+                    .is_some_and(|symbol| stored.is_none_or(|stored| stored.start == symbol.start))
+        });
+        let index = previous.unwrap_or_else(|| {
+            let found = stored.cloned().map_or_else(|| file.found_symbol(address), Ok);
+            let entry = functions.entry(found);
+            let index = entry.index();
+            entry.or_insert_with_key(|found| Function {
+                file: 0,
+                symbol: found.clone().ok(),
+                hits: Vec::new(),
+                costs: Costs::default(),
+                active: false,
+                fate: Fate::Unplaced(
+                    found.as_ref().map_or_else(Gap::clone, |symbol| file.gap(symbol)),
+                ),
+                recovered: None,
+            });
+            index
+        });
+        let function = &mut functions[index];
+        let offset = function.symbol.as_ref().and_then(|symbol| symbol.offset_of(address));
+        if !used.costs.is_empty() {
+            function.costs += &used.costs;
+            function.hits.extend(offset.map(|offset| (offset, used.costs.clone())));
+        }
+        function.active |= used.branched || !used.costs.is_empty();
+        spots.push(Spot { function: index, offset: offset.unwrap_or(Offset(0)) });
+    }
+    (functions.into_values().collect(), spots)
+}

@@ -1,0 +1,97 @@
+//! Whether a file on disk is the one that ran. A rebuilt file would put every figure a little off.
+
+use rayon::prelude::*;
+
+use super::Function;
+use crate::binary::{Binary, Elf, same_build};
+use crate::graph::names::Name;
+use crate::graph::{Address, Family, FileOffset};
+use crate::recording::{Contents, MappedFile};
+
+/// How a file shows that it is another build.
+pub(super) type Contradiction = &'static str;
+
+/// What can be told without reading its symbols.
+pub(super) fn check_identity(
+    elf: &Elf,
+    mapped: &MappedFile,
+    family: Option<Family>,
+) -> Result<(), Contradiction> {
+    if family.is_some_and(|family| family != elf.isa.family()) {
+        return Err("it is for another architecture");
+    }
+    match (&mapped.build_id, &elf.build_id) {
+        (Some(recorded), Some(found)) if same_build(recorded, found) => Ok(()),
+        (Some(_), _) => Err("its build id differs"),
+        (None, _) => Ok(()),
+    }
+}
+
+pub(super) fn check_stored_symbols(
+    binary: &Binary,
+    mapped: &MappedFile,
+) -> Result<(), Contradiction> {
+    let agrees =
+        mapped.symbols.iter().filter(|stored| !stored.name.starts_with("oat")).all(|stored| {
+            let Some(found) = binary.declared_at(stored.start) else {
+                // A stripped file lists no thunks, and a native one may list few functions.
+                return !(binary.elf.is_oat() && stored.name.contains('('));
+            };
+            // Native functions have aliases, and a stripped file has no names.
+            let is_named_alike = !binary.elf.is_oat()
+                || found.name.is_empty()
+                || Name::new(&found.name).path == Name::new(&stored.name).path;
+            (found.start, found.size) == (stored.start, stored.size) && is_named_alike
+        });
+    if agrees { Ok(()) } else { Err("its symbols differ from those recorded") }
+}
+
+/// The loader maps a code segment from its first page to its last, no more and no less.
+pub(super) fn check_extents(
+    elf: &Elf,
+    mapped: &MappedFile,
+    sampled: impl Iterator<Item = FileOffset>,
+) -> Result<(), Contradiction> {
+    let overshoots = |segment: std::ops::Range<u64>| {
+        mapped.extents.iter().filter(|map| map.start > 0 && map.contains(&segment.start)).any(
+            |map| {
+                let page = [64 << 10, 16 << 10, 4 << 10]
+                    .into_iter()
+                    .find(|page| (map.start | map.end) % page == 0);
+                // An oat file's code is never remapped in parts, so its map cannot be too short either.
+                page.is_some_and(|page| {
+                    map.end >= segment.end.saturating_add(page)
+                        || elf.is_oat() && map.end < segment.end
+                })
+            },
+        )
+    };
+    let mut offsets = sampled.filter(|_| mapped.contents == Contents::Compiled);
+    if elf.code_offsets().any(overshoots) || offsets.any(|offset| elf.address(offset).is_none()) {
+        return Err("its code is not of the size that was mapped");
+    }
+    Ok(())
+}
+
+/// The last resort: every sample must start an instruction. Keeps the graphs that this decodes.
+pub(super) fn check_samples(
+    binary: &Binary,
+    functions: &mut [Function],
+    mut homeless: impl Iterator<Item = Address>,
+) -> Result<(), Contradiction> {
+    const STRAY: Contradiction = "samples fall between its instructions";
+    if homeless.any(|address| binary.is_between_methods(address)) {
+        return Err(STRAY);
+    }
+    functions.par_iter_mut().filter(|function| !function.hits.is_empty()).try_for_each(|function| {
+        let recovered = function
+            .symbol
+            .as_ref()
+            .and_then(|symbol| binary.recover(symbol, &function.sampled_offsets()));
+        if recovered.as_ref().is_some_and(|recovered| recovered.contradicted) {
+            return Err(STRAY);
+        }
+        function.recovered = recovered.map(|recovered| recovered.graph);
+        Ok(())
+    })
+}

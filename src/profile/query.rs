@@ -1,0 +1,130 @@
+//! METHOD: part of a name, as people type it.
+
+use crate::graph::names::{Name, brief};
+
+#[derive(Clone)]
+pub(crate) struct Query {
+    pub(crate) typed: String,
+    /// The closest match there is, once that is known. Looser ones then do not count.
+    best: Closeness,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Closeness {
+    /// The whole name, or its last parts.
+    Exact,
+    Substring,
+    OtherCase,
+}
+
+impl Query {
+    pub(crate) fn new(typed: &str) -> Self {
+        Self { typed: typed.trim().to_owned(), best: Closeness::OtherCase }
+    }
+
+    /// From now on, matches only as closely as the best of `names` does.
+    pub(crate) fn narrow_to<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) {
+        self.best =
+            names.into_iter().filter_map(|name| self.closeness(name)).fold(self.best, Ord::min);
+    }
+
+    pub(super) fn is_exactly(&self, name: &str) -> bool {
+        self.closeness(name) == Some(Closeness::Exact)
+    }
+
+    pub(crate) fn matches(&self, name: &str) -> bool {
+        self.closeness(name).is_some_and(|closeness| closeness <= self.best)
+    }
+
+    fn closeness(&self, full: &str) -> Option<Closeness> {
+        let name = Name::new(full);
+        let (wanted, forms) = if self.typed.contains('(') {
+            let packed = |text: &str| text.replace(' ', "");
+            (
+                packed(&self.typed),
+                vec![
+                    packed(full),
+                    packed(&(name.path.to_owned() + &name.short_parameters())),
+                    packed(&brief(full)),
+                    packed(&[name.path, name.parameters].concat()),
+                ],
+            )
+        } else {
+            // A clone such as `f.part.0` is still `f`.
+            let original =
+                name.path.split('.').next().filter(|_| !name.is_java()).unwrap_or_default();
+            (self.typed.clone(), vec![name.path.to_owned(), name.short(), original.to_owned()])
+        };
+        let of_form = |form: &String| match form.strip_suffix(&wanted) {
+            Some(before) if before.is_empty() || before.ends_with(['.', ':', '$']) => {
+                Some(Closeness::Exact)
+            }
+            _ if form.contains(&wanted) => Some(Closeness::Substring),
+            _ => {
+                form.to_lowercase().contains(&wanted.to_lowercase()).then_some(Closeness::OtherCase)
+            }
+        };
+        forms.iter().filter_map(of_form).min()
+    }
+}
+
+/// The message for a METHOD that matches none of `names`, which come hottest first.
+pub(crate) fn not_found<'a>(query: &Query, names: impl IntoIterator<Item = &'a str>) -> String {
+    const NEAR: f64 = 0.5;
+    let wanted = Name::new(&query.typed).path.to_lowercase();
+    let likeness = |short: &str| {
+        let short = short.to_lowercase();
+        let last = short.rsplit(['.', ':']).next().unwrap_or_default();
+        [short.as_str(), last]
+            .map(|form| strsim::normalized_damerau_levenshtein(&wanted, form))
+            .into_iter()
+            .fold(0.0, f64::max)
+    };
+    let shorts: indexmap::IndexSet<_> = names
+        .into_iter()
+        .filter(|name| *name != "unknown")
+        .map(|name| Name::new(name).short())
+        .collect();
+    let mut near: Vec<_> = shorts
+        .iter()
+        .map(|short| (likeness(short), short.as_str()))
+        .filter(|(score, _)| *score >= NEAR)
+        .collect();
+    near.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let list = |names: &mut dyn Iterator<Item = &str>| names.take(4).collect::<Vec<_>>().join(", ");
+    let hint = match (&near[..], shorts.is_empty()) {
+        ([], true) => "no sample has a symbol; `perf2cfg report` says why".to_owned(),
+        ([], false) => format!("the hottest are {}", list(&mut shorts.iter().map(String::as_str))),
+        _ => format!("did you mean {}?", list(&mut near.iter().map(|(_, short)| *short))),
+    };
+    format!("no sampled method matches `{}`; {hint}", query.typed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found(typed: &str) -> Vec<usize> {
+        let names = [
+            "long a.K.hash(byte[])",
+            "long a.K.hash(java.lang.String, int)",
+            "int a.K.hashAll(a.Fib)",
+            "ns::spmm<float>(int)",
+        ];
+        let mut query = Query::new(typed);
+        query.narrow_to(names);
+        (0..names.len()).filter(|&index| query.matches(names[index])).collect()
+    }
+
+    #[test]
+    fn exact_names_beat_substrings_and_parameters_count_only_when_typed() {
+        assert_eq!(found("hash"), [0, 1]);
+        assert_eq!(found("has"), [0, 1, 2]);
+        assert_eq!(found("K.hash(String,int)"), [1]);
+        assert_eq!(found("hash(byte"), [0]);
+        assert_eq!(found("long a.K.hash(byte[])"), [0]);
+        assert_eq!(found("HASHALL"), [2]);
+        assert_eq!(found("spmm"), [3]);
+        assert_eq!(found("Fib"), [0_usize; 0]);
+    }
+}

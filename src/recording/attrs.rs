@@ -1,0 +1,98 @@
+//! The `perf_event_attr`s: how each event was sampled, and which one a record belongs to.
+
+use linux_perf_event_reader::{
+    AttrFlags, BranchSampleFormat, Endianness, PerfEventAttr, RecordParseInfo, SamplingPolicy,
+};
+use rustc_hash::FxHashMap;
+
+use super::cursor::Cursor;
+use super::events::EventNumber;
+
+/// simpleperf can write one per event and CPU.
+pub(super) const MOST_ATTRS: usize = 1 << 16;
+
+#[derive(Clone)]
+pub(super) struct Attr {
+    pub(super) number: EventNumber,
+    pub(super) flags: AttrFlags,
+    pub(super) layout: RecordParseInfo,
+    /// With the bit for lost counts, which `layout` drops.
+    pub(super) read_format: u64,
+    /// What a sample stands for if it does not say.
+    pub(super) period: u64,
+}
+
+impl Attr {
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        // The crate refuses events and clocks that it does not know, and misreads later sizes. It
+        // is given only what decides the layout of records: the first 80 bytes, as a raw event.
+        const LAYOUT: usize = 80;
+        let mut plain = [0; LAYOUT];
+        let known = bytes.len().min(LAYOUT);
+        plain[..known].copy_from_slice(&bytes[..known]);
+        plain[..8].copy_from_slice(&[4, 0, 0, 0, LAYOUT as u8, 0, 0, 0]);
+        let (attr, _) = PerfEventAttr::parse::<_, byteorder::LittleEndian>(&plain[..]).ok()?;
+        Some(Self {
+            number: EventNumber::of_attr(bytes)?,
+            flags: attr.flags,
+            layout: RecordParseInfo::new(&attr, Endianness::LittleEndian),
+            read_format: Cursor(bytes.get(32..)?).u64()?,
+            period: match attr.sampling_policy {
+                SamplingPolicy::Period(period) => period.get(),
+                _ => 1,
+            },
+        })
+    }
+
+    pub(super) fn has_branch_call_stack(&self) -> bool {
+        self.layout.branch_sample_format.contains(BranchSampleFormat::CALL_STACK)
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Attrs {
+    list: Vec<Attr>,
+    by_id: FxHashMap<u64, u32>,
+}
+
+impl std::ops::Deref for Attrs {
+    type Target = [Attr];
+
+    fn deref(&self) -> &[Attr] {
+        &self.list
+    }
+}
+
+impl Attrs {
+    pub(super) fn add(&mut self, attr: &[u8], ids: impl Iterator<Item = u64>) -> Option<()> {
+        let index = self.list.len();
+        self.list.push(Attr::parse(attr).filter(|_| index < MOST_ATTRS)?);
+        ids.for_each(|id| self.add_id(id, index as u64));
+        Some(())
+    }
+
+    pub(super) fn add_id(&mut self, id: u64, index: u64) {
+        if index < self.list.len() as u64 {
+            self.by_id.insert(id, index as u32);
+        }
+    }
+
+    pub(super) fn with_id(&self, id: u64) -> Option<usize> {
+        self.by_id.get(&id).map(|&index| index as usize)
+    }
+
+    /// Every attr keeps its id in the same place. An unknown id means the first attr.
+    #[inline]
+    pub(super) fn of_sample(&self, body: &[u8]) -> usize {
+        let [first, _, ..] = &self.list[..] else { return 0 };
+        let at = first.layout.id_parse_info.sample_record_id_offset_from_start;
+        at.and_then(|at| self.with_id(Cursor(body.get(at.into()..)?).u64()?)).unwrap_or(0)
+    }
+
+    pub(super) fn of_other_record(&self, body: &[u8]) -> Option<&Attr> {
+        let from_end = self.list.first()?.layout.id_parse_info.nonsample_record_id_offset_from_end;
+        let id =
+            from_end.and_then(|back| Cursor(&body[body.len().checked_sub(back.into())?..]).u64());
+        self.list.get(id.and_then(|id| self.with_id(id)).unwrap_or(0))
+    }
+}

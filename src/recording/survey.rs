@@ -1,0 +1,224 @@
+//! The first walk: everything but the samples.
+
+use anyhow::{Result, ensure};
+use linux_perf_data::{RawUserRecord, UserRecord, UserRecordType};
+use linux_perf_event_reader::constants::{
+    PERF_RECORD_MISC_FORK_EXEC, PERF_RECORD_MISC_MMAP_BUILD_ID,
+};
+use linux_perf_event_reader::{
+    AttrFlags, CpuMode, Endianness, EventRecord, Mmap2FileId, RawData, RawEventRecord, RecordType,
+    SampleFormat,
+};
+
+use super::attrs::Attrs;
+use super::container::{CUT_SHORT, Container};
+use super::cursor::{Cursor, words};
+use super::events::{self, RecordedEvent};
+use super::features::Features;
+use super::files::{Files, Map, MappedFile};
+use super::records::{self, Record};
+use super::timeline::{Change, KERNEL, Moment, Timeline};
+use crate::graph::Family;
+use crate::text::{decode, grouped};
+
+/// Each takes up to a kilobyte in the timeline.
+const MOST_CHANGES: usize = 2_000_000;
+const PROT_EXEC: u32 = 4;
+const PROT_JIT: u32 = 0x4000;
+
+pub(super) struct Survey {
+    pub(super) attrs: Attrs,
+    pub(super) events: Vec<RecordedEvent>,
+    pub(super) event_of_attr: Vec<u32>,
+    pub(super) files: Vec<MappedFile>,
+    pub(super) timeline: Timeline,
+    /// Linux perf writes each CPU's records in turn. simpleperf's file order is the truth.
+    pub(super) by_time: bool,
+    pub(super) machine: Option<String>,
+    pub(super) lost: u64,
+    pub(super) damage: Option<&'static str>,
+}
+
+impl Survey {
+    pub(super) fn take(container: &Container) -> Result<Self> {
+        let mut walk = Walk {
+            attrs: container.attrs.clone(),
+            features: container.features.clone(),
+            files: Files::new(),
+            changes: Vec::new(),
+            samples: 0,
+            lost: [0; 2],
+        };
+        let length = container.input.len();
+        records::walk(&container.features.initial_records[..], 0, length, |record| {
+            walk.visit(record)
+        })?;
+        let source = container.input.reader(container.records.clone());
+        let partial = records::walk(source, container.records.start, length, |record| {
+            if record.kind == RecordType::SAMPLE {
+                walk.samples += 1;
+                return Ok(());
+            }
+            walk.visit(record)
+        })?;
+        if let Some(position) = partial.filter(|_| container.complete) {
+            return Err(records::corrupt(position));
+        }
+        let Walk { attrs, features, files, changes, lost, .. } = walk;
+        ensure!(!attrs.is_empty(), "it describes no event; copy or record it again");
+        let by_time = !features.by_simpleperf
+            && attrs.iter().all(|attr| {
+                attr.flags.contains(AttrFlags::SAMPLE_ID_ALL)
+                    && attr.layout.sample_format.contains(SampleFormat::TIME)
+            });
+        let timed = |(order, time, change)| (if by_time { time } else { order }, change);
+        let family = features.machine.as_deref().and_then(Family::of_machine);
+        let (events, event_of_attr) = events::identify(&attrs, &features.event_names, family);
+        Ok(Self {
+            attrs,
+            events,
+            event_of_attr,
+            files: files.finish(&features),
+            timeline: Timeline::new(changes.into_iter().map(timed).collect()),
+            by_time,
+            // Recorders report the same loss in several ways.
+            lost: lost[0].max(lost[1]).max(features.lost),
+            machine: features.machine,
+            damage: container.damage.or(partial.map(|_| CUT_SHORT)),
+        })
+    }
+}
+
+struct Walk {
+    attrs: Attrs,
+    features: Features,
+    files: Files,
+    /// With the number of samples before each, and its time.
+    changes: Vec<(Moment, Moment, Change)>,
+    samples: u64,
+    /// By LOST records, and by LOST_SAMPLES records.
+    lost: [u64; 2],
+}
+
+impl Walk {
+    fn visit(&mut self, record: Record) -> Result<()> {
+        let read = match UserRecordType::try_from(record.kind) {
+            Some(kind) => self.visit_recorders(kind, record)?,
+            None => self.visit_kernels(record),
+        };
+        ensure!(
+            self.changes.len() <= MOST_CHANGES,
+            "it has more than {} map and task records; record fewer processes or a shorter run",
+            grouped(MOST_CHANGES as u64)
+        );
+        read.ok_or_else(|| record.corrupt())
+    }
+
+    /// A record that the recorder made. `None` if it is corrupt.
+    fn visit_recorders(&mut self, kind: UserRecordType, record: Record) -> Result<Option<()>> {
+        let body = record.body;
+        Ok(match kind {
+            UserRecordType::PERF_HEADER_ATTR => (|| {
+                let size = Cursor(body.get(4..)?).u32()?;
+                let (attr, ids) = body.split_at_checked(size as usize)?;
+                self.attrs.add(attr, words(ids))
+            })(),
+            UserRecordType::PERF_HEADER_FEATURE => {
+                let data = RawData::Single(body);
+                let raw = RawUserRecord {
+                    record_type: kind,
+                    endian: Endianness::LittleEndian,
+                    misc: record.misc,
+                    data,
+                };
+                match raw.parse() {
+                    Ok(UserRecord::HeaderFeature(header)) => {
+                        Some(self.features.add(header.feature, header.data)?)
+                    }
+                    _ => None,
+                }
+            }
+            UserRecordType::PERF_HEADER_BUILD_ID => self.features.add_build_id(record.misc, body),
+            UserRecordType::PERF_HEADER_EVENT_TYPE => self.features.add_tracepoint_name(body),
+            UserRecordType::SIMPLEPERF_EVENT_ID => {
+                let mut pairs = words(body).skip(1);
+                while let Some((index, id)) = pairs.next().zip(pairs.next()) {
+                    self.attrs.add_id(id, index);
+                }
+                Some(())
+            }
+            _ => Some(()),
+        })
+    }
+
+    /// A record that the kernel made. `None` if it is corrupt.
+    fn visit_kernels(&mut self, record: Record) -> Option<()> {
+        let mut count_lost = |slot: usize, word: usize| {
+            self.lost[slot] = self.lost[slot].saturating_add(words(record.body).nth(word)?);
+            Some(())
+        };
+        match record.kind {
+            RecordType::LOST => return count_lost(0, 1),
+            RecordType::LOST_SAMPLES => return count_lost(1, 0),
+            // The crate asserts that a build id has at most 20 bytes.
+            RecordType::MMAP2
+                if record.misc & PERF_RECORD_MISC_MMAP_BUILD_ID != 0
+                    && *record.body.get(32)? > 20 =>
+            {
+                return None;
+            }
+            RecordType::MMAP | RecordType::MMAP2 | RecordType::COMM | RecordType::FORK => {}
+            _ => return Some(()),
+        }
+        let layout = self.attrs.of_other_record(record.body)?.layout;
+        let raw =
+            RawEventRecord::new(record.kind, record.misc, RawData::Single(record.body), layout);
+        let text = |data: RawData| decode(&data.as_slice()).into_owned();
+        let map = |pid: i32, start: u64, length: u64, offset: u64, path: RawData| Map {
+            pid: pid as u32,
+            range: start..start.saturating_add(length),
+            offset,
+            path: text(path),
+            build_id: None,
+            in_kernel: matches!(
+                CpuMode::from_misc(record.misc),
+                CpuMode::Kernel | CpuMode::GuestKernel
+            ),
+            executable: true,
+            jit: false,
+        };
+        let change = match raw.parse().ok()? {
+            EventRecord::Mmap(m) => self.mapped(Map {
+                executable: m.is_executable,
+                ..map(m.pid, m.address, m.length, m.page_offset, m.path)
+            }),
+            EventRecord::Mmap2(m) => self.mapped(Map {
+                build_id: if let Mmap2FileId::BuildId(id) = m.file_id { Some(id) } else { None },
+                executable: m.protection & PROT_EXEC != 0,
+                jit: m.protection & PROT_JIT != 0,
+                ..map(m.pid, m.address, m.length, m.page_offset, m.path)
+            }),
+            EventRecord::Comm(comm) => {
+                Change::Rename { tid: comm.tid as u32, name: text(comm.name).into() }
+            }
+            // perf invents such a fork for each process that was already running.
+            EventRecord::Fork(_) if record.misc & PERF_RECORD_MISC_FORK_EXEC != 0 => {
+                return Some(());
+            }
+            EventRecord::Fork(fork) => Change::Fork {
+                pid: fork.pid as u32,
+                tid: fork.tid as u32,
+                parent_pid: fork.ppid as u32,
+                parent_tid: fork.ptid as u32,
+            },
+            _ => return Some(()),
+        };
+        self.changes.push((self.samples, raw.timestamp().unwrap_or(0), change));
+        Some(())
+    }
+
+    fn mapped(&mut self, map: Map) -> Change {
+        let (pid, range) = (if map.in_kernel { KERNEL } else { map.pid }, map.range.clone());
+        Change::Map { pid, range, place: self.files.add(map, &self.features) }
+    }
+}

@@ -1,0 +1,294 @@
+//! The second walk: adds up the samples.
+//!
+//! A sample costs one hash lookup. Addresses become places once per distinct address, at the end.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use indexmap::IndexSet;
+use linux_perf_event_reader::constants::{PERF_CONTEXT_MAX, PERF_CONTEXT_USER};
+use linux_perf_event_reader::{AttrFlags, BranchSampleFormat, CpuMode, RecordType};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::attrs::Attr;
+use super::container::Container;
+use super::files::{KERNEL_FILE, UNKNOWN_FILE};
+use super::records::{self, Record};
+use super::sample::Sample;
+use super::survey::Survey;
+use super::timeline::{KERNEL, Moment, ProcessAddress, Space};
+use super::{BranchCounts, Cost, Cycles, Filter, Hit, Place, TakenBranch};
+use crate::graph::FileOffset;
+
+#[derive(Default)]
+pub(super) struct Tally {
+    pub(super) hits: Vec<Hit>,
+    pub(super) chains: Vec<Vec<u32>>,
+    pub(super) frames: Vec<Place>,
+    pub(super) branches: Vec<TakenBranch>,
+    /// By event.
+    pub(super) scales: Vec<Option<f64>>,
+    /// Sample records, filtered or not.
+    pub(super) records: u64,
+    pub(super) fingerprint: u64,
+}
+
+pub(super) fn add_up(
+    container: &Container,
+    survey: &Survey,
+    filter: &Filter,
+    with_chains: bool,
+) -> Result<Tally> {
+    let is_wanted = |file: &super::MappedFile| {
+        filter.dsos.is_empty() || filter.dsos.iter().any(|name| file.is_called(name))
+    };
+    let mut walk = Walk {
+        survey,
+        filter,
+        with_chains,
+        wanted_files: survey.files.iter().map(is_wanted).collect(),
+        kernel: survey.timeline.space(KERNEL, Moment::MAX).0,
+        latest: None,
+        costs: FxHashMap::default(),
+        chains: FxHashMap::default(),
+        frames: IndexSet::default(),
+        branches: FxHashMap::default(),
+        counters: FxHashMap::default(),
+        tally: Tally::default(),
+    };
+    let source = container.input.reader(container.records.clone());
+    records::walk(source, container.records.start, container.input.len(), |record| {
+        if record.kind == RecordType::SAMPLE { walk.add(record) } else { Ok(()) }
+    })?;
+    Ok(walk.finish())
+}
+
+/// An address, with all that is needed to find its place later.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Site {
+    address: ProcessAddress,
+    /// `None` in the kernel.
+    space: Option<Space>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct BranchKey {
+    space: Space,
+    start: Option<u64>,
+    from: u64,
+    to: u64,
+    echo: bool,
+}
+
+/// The latest reading of one counter.
+#[derive(Default)]
+struct Counter {
+    event: u32,
+    value: u64,
+    times: Option<(u64, u64)>,
+}
+
+/// The numbers of call chains, by their words in the record.
+type ChainNumbers = FxHashMap<Box<[[u8; 8]]>, u32>;
+
+struct Walk<'a> {
+    survey: &'a Survey,
+    filter: &'a Filter,
+    with_chains: bool,
+    wanted_files: Vec<bool>,
+    kernel: Space,
+    /// Most samples are in the process of the one before.
+    latest: Option<(u32, Space, Range<Moment>)>,
+    /// By site, event and call chain.
+    costs: FxHashMap<(Site, u32, Option<u32>), Cost>,
+    chains: FxHashMap<(Space, bool), ChainNumbers>,
+    frames: IndexSet<Site, FxBuildHasher>,
+    branches: FxHashMap<BranchKey, BranchCounts>,
+    /// By event id, and by thread where threads inherit the event and so share its id.
+    counters: FxHashMap<(u64, u32), Counter>,
+    tally: Tally,
+}
+
+impl Walk<'_> {
+    #[inline]
+    fn add(&mut self, record: Record) -> Result<()> {
+        let survey = self.survey;
+        let index = survey.attrs.of_sample(record.body);
+        let attr = &survey.attrs[index];
+        let sample = Sample::parse(record.body, attr).ok_or_else(|| record.corrupt())?;
+        let moment = sample.time.filter(|_| survey.by_time).unwrap_or(self.tally.records);
+        self.tally.records += 1;
+        self.tally.fingerprint = (self.tally.fingerprint.rotate_left(5) ^ sample.ip.0)
+            .wrapping_add(
+                sample.time.unwrap_or(0) ^ sample.period << 32 ^ attr.number.config << 24,
+            );
+
+        let space = self.space(sample.pid, moment);
+        let in_kernel =
+            matches!(CpuMode::from_misc(record.misc), CpuMode::Kernel | CpuMode::GuestKernel);
+        let site = Site { address: sample.ip, space: (!in_kernel).then_some(space) };
+        let wanted = self.wants_thread(&sample, moment);
+        let chain =
+            if wanted && self.with_chains { self.chain(&sample, space, in_kernel) } else { None };
+        let mut charge = |event: u32, count: u64| {
+            if wanted {
+                *self.costs.entry((site, event, chain)).or_default() += Cost { samples: 1, count };
+            }
+        };
+        match sample
+            .counters
+            .as_ref()
+            .and_then(|counters| Some((counters.values()?, counters.times)))
+        {
+            None => charge(survey.event_of_attr[index], sample.period),
+            // Values are cumulative, so even a sample that is filtered out must be read.
+            Some((values, times)) => {
+                let thread = if attr.flags.contains(AttrFlags::INHERIT) { sample.tid } else { 0 };
+                for (id, value) in values {
+                    let event = survey.event_of_attr[survey.attrs.with_id(id).unwrap_or(0)];
+                    let counter = self.counters.entry((id, thread)).or_default();
+                    if value > counter.value {
+                        charge(event, value - counter.value);
+                    }
+                    *counter = Counter { event, value, times };
+                }
+            }
+        }
+        if wanted
+            && !sample.branches.is_empty()
+            && self.wanted_files[self.place(site).file as usize]
+        {
+            self.add_branches(&sample, attr, space);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn space(&mut self, pid: u32, moment: Moment) -> Space {
+        match &self.latest {
+            Some((latest, space, lifetime)) if *latest == pid && lifetime.contains(&moment) => {
+                *space
+            }
+            _ => {
+                let (space, lifetime) = self.survey.timeline.space(pid, moment);
+                self.latest = Some((pid, space, lifetime));
+                space
+            }
+        }
+    }
+
+    #[inline]
+    fn wants_thread(&self, sample: &Sample, moment: Moment) -> bool {
+        let Filter { pids, tids, comms, .. } = self.filter;
+        let is_named = || {
+            self.survey
+                .timeline
+                .name(sample.tid, moment)
+                .is_some_and(|name| comms.iter().any(|c| c == name))
+        };
+        (pids.is_empty() || pids.contains(&sample.pid))
+            && (tids.is_empty() || tids.contains(&sample.tid))
+            && (comms.is_empty() || is_named())
+    }
+
+    fn place(&self, site: Site) -> Place {
+        let unmapped = if site.space.is_some() { UNKNOWN_FILE } else { KERNEL_FILE };
+        let place = self.survey.timeline.place(site.space.unwrap_or(self.kernel), site.address);
+        place.unwrap_or(Place { file: unmapped, offset: FileOffset(site.address.0) })
+    }
+
+    /// The number of the sample's callers. Samples differ in their own address, but share callers.
+    fn chain(&mut self, sample: &Sample, space: Space, mut in_kernel: bool) -> Option<u32> {
+        let is_own = |word: &[u8; 8]| u64::from_le_bytes(*word) == sample.ip.0;
+        let own = sample.call_chain.iter().take(2).position(is_own).map_or(0, |at| at + 1);
+        let callers = Some(&sample.call_chain[own..]).filter(|callers| !callers.is_empty())?;
+        let number = self.tally.chains.len() as u32;
+        let known = self.chains.entry((space, in_kernel)).or_default();
+        if let Some(&number) = known.get(callers) {
+            return Some(number);
+        }
+        known.insert(callers.into(), number);
+        let mut frames = Vec::with_capacity(callers.len());
+        // A return address lies just past its call. Where the kernel was entered is no such address.
+        let mut past_call = 1;
+        for word in callers.iter().map(|word| u64::from_le_bytes(*word)) {
+            if word >= PERF_CONTEXT_MAX {
+                (in_kernel, past_call) = (word != PERF_CONTEXT_USER, 0);
+                continue;
+            }
+            let site = Site {
+                address: ProcessAddress(word.wrapping_sub(past_call)),
+                space: (!in_kernel).then_some(space),
+            };
+            frames.push(self.frames.insert_full(site).0 as u32);
+            past_call = 1;
+        }
+        self.tally.chains.push(frames);
+        Some(number)
+    }
+
+    fn add_branches(&mut self, sample: &Sample, attr: &Attr, space: Space) {
+        let entry =
+            |index: usize| sample.branches.get(index).map(|words| words.map(u64::from_le_bytes));
+        let cycles_of = |flags: u64| flags >> 4 & 0xffff;
+        // With a filter on the kind of branch, others were taken between two entries.
+        let every_branch = attr.layout.branch_sample_format.contains(BranchSampleFormat::ANY);
+        let timed = entry(0).is_some_and(|[_, _, flags]| cycles_of(flags) > 0);
+        for (index, [from, to, flags]) in (0..).map_while(entry).enumerate() {
+            let older = entry(index + 1);
+            let key = BranchKey {
+                space,
+                start: older.map(|[_, to, _]| to).filter(|_| every_branch),
+                from,
+                to,
+                echo: index == 0 && older.is_some_and(|older| older[..2] == [from, to]),
+            };
+            let counts = self.branches.entry(key).or_default();
+            counts.taken += 1;
+            counts.judged += u64::from(flags & 3 != 0);
+            counts.mispredicted += flags & 1;
+            let cycles = cycles_of(flags);
+            counts.cycles += Cycles {
+                runs: (timed && cycles > 0).into(),
+                sum: cycles,
+                min: cycles,
+                max: cycles,
+            };
+        }
+    }
+
+    fn finish(mut self) -> Tally {
+        let hits = self.costs.iter().map(|(&(site, event, chain), &cost)| Hit {
+            place: self.place(site),
+            event,
+            chain,
+            cost,
+        });
+        self.tally.hits = hits.filter(|hit| self.wanted_files[hit.place.file as usize]).collect();
+        self.tally.frames = self.frames.iter().map(|&site| self.place(site)).collect();
+        let branches = self.branches.iter().map(|(key, &counts)| {
+            let place = |address| {
+                self.place(Site { address: ProcessAddress(address), space: Some(key.space) })
+            };
+            TakenBranch {
+                start: key.start.map(place),
+                from: place(key.from),
+                to: place(key.to),
+                echo: key.echo,
+                counts,
+            }
+        });
+        self.tally.branches = branches.collect();
+        let mut times = vec![(0, 0); self.survey.events.len()];
+        for counter in self.counters.values() {
+            let (enabled, running) = counter.times.unwrap_or_default();
+            let total: &mut (u128, u128) = &mut times[counter.event as usize];
+            *total = (total.0 + u128::from(enabled), total.1 + u128::from(running));
+        }
+        let scale = |(enabled, running): (u128, u128)| {
+            (running > 0).then(|| enabled as f64 / running as f64)
+        };
+        self.tally.scales = times.into_iter().map(scale).collect();
+        self.tally
+    }
+}

@@ -1,0 +1,86 @@
+//! Names and numbers as people read them.
+
+use std::borrow::Cow;
+
+/// Text from an input. Java names are in modified UTF-8.
+pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    simd_cesu8::mutf8::decode_lossy(bytes)
+}
+
+/// `text` with the characters that a terminal would obey spelled out.
+pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+    let obeyed =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(obeyed) {
+        return text.into();
+    }
+    let spell = |c: char| if obeyed(c) { c.escape_default().to_string() } else { c.to_string() };
+    text.chars().map(spell).collect::<String>().into()
+}
+
+/// The last part of a recorded path.
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// `path` with `~` for a home directory, this user's or that of whoever made the input.
+pub(crate) fn without_home(path: &str) -> String {
+    let own = std::env::home_dir().and_then(|home| home.into_os_string().into_string().ok());
+    let below = |home: &str| path.strip_prefix(home).filter(|rest| rest.starts_with('/'));
+    let below_any = |homes: &str| {
+        let rest = path.strip_prefix(homes)?;
+        Some(&rest[rest.find('/')?..])
+    };
+    let rest = own
+        .as_deref()
+        .map(|home| home.trim_end_matches('/'))
+        .filter(|home| !home.is_empty())
+        .and_then(below)
+        .or_else(|| below("/root"))
+        .or_else(|| ["/home/", "/Users/", "/var/home/"].into_iter().find_map(below_any));
+    rest.map_or_else(|| path.to_owned(), |rest| format!("~{rest}"))
+}
+
+/// `1,234,567`.
+pub(crate) fn grouped(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+/// `1 method`, `2 methods`.
+pub(crate) fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+/// The first few of `items`, and how many are left out.
+pub(crate) fn some_of<T: AsRef<str>>(items: &[T], most: usize) -> String {
+    let shown: Vec<&str> = items.iter().take(most).map(AsRef::as_ref).collect();
+    match items.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_are_spelled_out() {
+        assert_eq!(printable("a\x1b[2J\n\u{202e}é"), "a\\u{1b}[2J\\n\\u{202e}é");
+    }
+
+    #[test]
+    fn anybodys_home_is_hidden() {
+        assert_eq!(without_home("/home/ada/src/a.c"), "~/src/a.c");
+        assert_eq!(without_home("/Users/ada/a.c"), "~/a.c");
+        assert_eq!(without_home("/rooted/a.c"), "/rooted/a.c");
+    }
+
+    #[test]
+    fn surrogate_pairs_become_one_character() {
+        assert_eq!(decode(b"f\xed\xa0\xbd\xed\xb8\x80"), "f😀");
+    }
+}
