@@ -1,0 +1,173 @@
+//! What the test programs share: running the real binary, and making inputs for it.
+
+#![allow(dead_code, unreachable_pub, reason = "each test program uses a part")]
+
+pub mod dump;
+pub mod expected;
+pub mod recording;
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use assert_cmd::Command;
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub fn testdata(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(path)
+}
+
+/// A file of the corpus. Tests that call this are `#[ignore]`d, and `.ci/run` runs them.
+pub fn corpus(path: &str) -> PathBuf {
+    let root = std::env::var_os("PERF2CFG_CORPUS").expect("PERF2CFG_CORPUS names the corpus");
+    Path::new(&root).canonicalize().unwrap().join(path)
+}
+
+pub fn unpacked(path: &Path) -> Vec<u8> {
+    zstd::decode_all(fs::File::open(path).unwrap()).unwrap()
+}
+
+/// An empty working directory, with an empty home directory inside.
+pub struct Sandbox(TempDir);
+
+pub struct Outcome {
+    pub status: Option<i32>,
+    pub bytes: Vec<u8>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> &Self {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), bytes).unwrap();
+        self
+    }
+
+    /// Copies a file in, and unpacks it if only the original is `.zst`.
+    pub fn copy(&self, name: &str, from: &Path) -> &Self {
+        let unpack = from.extension() == Some("zst".as_ref()) && !name.ends_with(".zst");
+        self.write(name, if unpack { unpacked(from) } else { fs::read(from).unwrap() })
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.path(name)).unwrap()).into_owned()
+    }
+
+    pub fn files(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.0.path()).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    pub fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_perf2cfg"));
+        for name in ["COLUMNS", "NO_COLOR", "CLICOLOR", "CLICOLOR_FORCE", "PERF_BUILDID_DIR"] {
+            command.env_remove(name);
+        }
+        command.args(args).current_dir(self.0.path()).env("HOME", self.path("home"));
+        command
+    }
+
+    /// Runs perf2cfg with arguments as a shell would split them.
+    pub fn run(&self, args: &str) -> Outcome {
+        Outcome::of(&mut self.command(shlex::split(args).unwrap()))
+    }
+
+    /// The JSON of a report that must succeed.
+    pub fn report(&self, args: &str) -> Value {
+        self.run(&format!("report --format json {args}")).ok().json()
+    }
+}
+
+impl Outcome {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Self {
+            status: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+            bytes: output.stdout,
+        }
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        assert_eq!(self.status, Some(0), "{}", self.stderr);
+        self
+    }
+
+    /// Exit status 1, with one message that has all of `words`.
+    #[track_caller]
+    pub fn fails(self, words: &[&str]) -> Self {
+        assert_eq!((self.status, self.stderr.lines().count()), (Some(1), 1), "{}", self.stderr);
+        self.says(words)
+    }
+
+    /// All of `words` are on standard error.
+    #[track_caller]
+    pub fn says(self, words: &[&str]) -> Self {
+        assert_has(&self.stderr, words);
+        self
+    }
+
+    /// Success, with all of `words` on standard output.
+    #[track_caller]
+    pub fn prints(self, words: &[&str]) -> Self {
+        let outcome = self.ok();
+        assert_has(&outcome.stdout, words);
+        outcome
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_slice(&self.bytes).unwrap()
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, words: &[&str]) {
+    for word in words {
+        assert!(text.contains(word), "no `{word}` in:\n{text:.6000}");
+    }
+}
+
+/// The items of an array that may be absent.
+pub fn items(array: &Value) -> impl Iterator<Item = &Value> {
+    array.as_array().into_iter().flatten()
+}
+
+/// The only method of a report whose name has `part`.
+#[track_caller]
+pub fn method<'a>(report: &'a Value, part: &str) -> &'a Value {
+    let found: Vec<_> =
+        items(&report["methods"]).filter(|m| m["name"].as_str().unwrap().contains(part)).collect();
+    assert_eq!(found.len(), 1, "methods with `{part}`");
+    found[0]
+}
+
+pub fn instructions(method: &Value) -> impl Iterator<Item = &Value> {
+    items(&method["blocks"]).flat_map(|block| items(&block["instructions"]))
+}
+
+/// The count of `event` in something that has `costs`.
+pub fn count(costed: &Value, event: &str) -> u64 {
+    costed["costs"][event]["count"].as_u64().unwrap_or(0)
+}
+
+/// The count of the primary event in one kind of coverage.
+pub fn covered(report: &Value, kind: &str) -> u64 {
+    let event = report["primary_event"].as_str().unwrap();
+    items(&report["coverage"]).filter(|row| row["kind"] == kind).map(|row| count(row, event)).sum()
+}
