@@ -45,6 +45,6 @@ mod tests {
         assert_eq!(demangle("_ZN2ns8csr_spmmEPKfi"), "ns::csr_spmm(float const*, int)");
         assert_eq!(demangle("_Znwm@plt"), "operator new(unsigned long)@plt");
         assert_eq!(demangle("_ZN4core3fmt5write17h0123456789abcdefE"), "core::fmt::write");
-        assert_eq!(demangle("_Zoops"), "_Zoops");
+        assert_eq!(demangle("_Z!"), "_Z!");
     }
 }

@@ -20,6 +20,8 @@ const LARGEST_MINI_DEBUG_INFO: u64 = 256 << 20;
 pub(super) struct Entry {
     start: Address,
     size: u32,
+    /// Hand-written assembly often has no size. It then reaches to the next symbol or section.
+    is_sized: bool,
     pub(super) thumb: bool,
     is_local: bool,
     /// The file with its name, and the name's position there.
@@ -57,8 +59,14 @@ impl Symbols {
         let code: Vec<_> = elf.code_ranges().collect();
         entries.retain(|entry| code.iter().any(|range| range.contains(&entry.start.0)));
         if entries.is_empty() {
-            let method =
-                |(start, size)| Entry { start, size, thumb: true, is_local: false, name: None };
+            let method = |(start, size)| Entry {
+                start,
+                size,
+                is_sized: true,
+                thumb: true,
+                is_local: false,
+                name: None,
+            };
             entries = oat::methods(elf).into_iter().map(method).collect();
         }
         for entry in entries.iter_mut().filter(|entry| elf.isa == Isa::Arm && entry.name.is_some())
@@ -71,7 +79,7 @@ impl Symbols {
         let obscurity = |entry: &&Entry| {
             let name = symbols.name(entry, elf, debug);
             (
-                entry.size == 0,
+                !entry.is_sized,
                 name.iter().take_while(|&&byte| byte == b'_').count(),
                 entry.is_local,
                 name.len(),
@@ -83,11 +91,16 @@ impl Symbols {
                 _ => aliases.iter().min_by_key(obscurity),
             });
         symbols.entries = chosen.copied().collect();
-        // Hand-written assembly often has no size.
+        symbols.entries.dedup_by(|label, before| {
+            !label.is_sized
+                && before.is_sized
+                && label.start.offset_in(before.start, before.size).is_some()
+        });
         let mut next: Option<Address> = None;
         for entry in symbols.entries.iter_mut().rev() {
-            if let Some(next) = next.replace(entry.start).filter(|_| entry.size == 0) {
-                entry.size = u32::try_from(next.0 - entry.start.0).unwrap_or(0);
+            if let Some(next) = next.replace(entry.start).filter(|_| !entry.is_sized) {
+                entry.size =
+                    next.offset_in(entry.start, entry.size).map_or(entry.size, |offset| offset.0);
             }
         }
         symbols
@@ -147,12 +160,29 @@ fn functions<H: FileHeader<Endian = Endianness>>(
         [elf::STT_FUNC, elf::STT_GNU_IFUNC].contains(&symbol.st_type())
             && !symbol.is_undefined(endian)
     };
-    let entry = |symbol: &H::Sym| Entry {
-        start: Address(symbol.st_value(endian).into()),
-        size: u32::try_from(symbol.st_size(endian).into()).unwrap_or(0),
-        thumb: false,
-        is_local: symbol.is_local(),
-        name: Some((table, strings.saturating_add(symbol.st_name(endian).into()) as usize)),
+    let rest_of_section = |symbol: &H::Sym, start: u64| {
+        let section = file
+            .elf_section_table()
+            .section(object::SectionIndex(symbol.st_shndx(endian).index()?.into()))
+            .ok()?;
+        section
+            .sh_addr(endian)
+            .into()
+            .checked_add(section.sh_size(endian).into())?
+            .checked_sub(start)
+    };
+    let entry = |symbol: &H::Sym| {
+        let (start, size): (u64, u64) =
+            (symbol.st_value(endian).into(), symbol.st_size(endian).into());
+        let reach = if size > 0 { Some(size) } else { rest_of_section(symbol, start) };
+        Entry {
+            start: Address(start),
+            size: reach.and_then(|reach| reach.try_into().ok()).unwrap_or(0),
+            is_sized: size > 0,
+            thumb: false,
+            is_local: symbol.is_local(),
+            name: Some((table, strings.saturating_add(symbol.st_name(endian).into()) as usize)),
+        }
     };
     Some(symbols.iter().filter(is_function).map(entry).collect())
 }

@@ -4,8 +4,8 @@ use memchr::memmem;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::fsm;
 use super::lines::{self, Code, Token};
+use super::{extent, fsm};
 use crate::graph::assembly::Assembly;
 use crate::graph::{
     Block, DEEPEST_LOOP, Flow, Graph, Instruction, Ir, Isa, Loop, Offset, Origin, Target,
@@ -69,7 +69,7 @@ pub(super) fn parse(text: &[u8], isa: Option<Isa>) -> Option<Graph> {
         loops: Vec::new(),
         inlined: Vec::new(),
     };
-    mark_jump_tables(&mut graph);
+    extent::mark_data(&mut graph);
     read_loops(&mut graph, &named);
     Some(graph)
 }
@@ -107,18 +107,6 @@ fn guess_isa(text: &[u8]) -> Isa {
         Isa::Arm
     } else {
         Isa::Arm64
-    }
-}
-
-/// Thumb-2 keeps a switch's table in the code, where the disassembler makes nonsense of it.
-fn mark_jump_tables(graph: &mut Graph) {
-    let mut switch = None;
-    for instruction in &mut graph.instructions {
-        if switch.is_some() && instruction.ir == switch {
-            instruction.flow = Flow::Data;
-        } else if graph.isa == Isa::Arm && instruction.flow == Flow::Jump(Target::Indirect) {
-            switch = instruction.ir.filter(|&ir| graph.ir[ir].kind() == "PackedSwitch");
-        }
     }
 }
 

@@ -12,7 +12,7 @@ pub(crate) enum Flow {
     Branch(Target),
     Return,
     Trap,
-    /// No instruction: a table that a dump lists as if it were code.
+    /// No instruction: a table or a constant that a dump lists as if it were code.
     Data,
 }
 

@@ -122,9 +122,7 @@ impl Graph {
             displacement.unwrap_or(0)
         } else if self.isa == Isa::X86 && assembly.memory().is_some() && !assembly.mentions("esp") {
             let in_thread = assembly.operands.contains("s:");
-            displacement.filter(|&d| {
-                !in_thread && if unlinked { d == LONG } else { !(-128..128).contains(&d) }
-            })?
+            displacement.filter(|&value| !in_thread && (!unlinked || value == LONG))?
         } else if self.managed {
             return None;
         } else {
@@ -132,7 +130,13 @@ impl Graph {
             displacement.filter(is_address).or(assembly.last_number().filter(is_address))?
         };
         let pattern = (value as u32).to_le_bytes();
-        let start = instruction.bytes.windows(4).position(|bytes| bytes == pattern)?;
+        let bytes = &instruction.bytes;
+        // A short displacement before a constant can look like a long one, but its ModRM differs.
+        let is_short =
+            |at: usize| bytes[at - 1] >> 6 == 1 || at > 1 && bytes[at - 2] & 0xc7 == 0x44;
+        let is_small = self.isa == Isa::X86 && (-128..128).contains(&value);
+        let start = (1..bytes.len())
+            .find(|&at| bytes[at..].starts_with(&pattern) && !(is_small && is_short(at)))?;
         Some(
             (0..instruction.bytes.len())
                 .map(|at| if (start..start + 4).contains(&at) { 0xff } else { 0 })

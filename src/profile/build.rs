@@ -15,7 +15,7 @@ use super::placement::{self, Fate, Placement, matching};
 use super::{Inputs, Method, Profile, Query, account, events, not_found};
 use crate::binary::Locator;
 use crate::dump::Dump;
-use crate::graph::{Family, Isa};
+use crate::graph::Isa;
 use crate::recording::Recording;
 
 /// What the output will ask of the profile. The rest is not worked out.
@@ -203,7 +203,7 @@ fn isa_mismatch(recordings: &[Recording], dump: &Dump, placement: &Placement) ->
             .filter(|machine| !machine.is_empty() && !dumped.is_empty())?;
         dumped
             .iter()
-            .all(|isa| Some(isa.family()) != Family::of_machine(machine))
+            .all(|isa| Some(isa.family()) != recording.family)
             .then_some((recording, machine))
     });
     if let Some((recording, machine)) = foreign {

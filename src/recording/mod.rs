@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::graph::FileOffset;
+use crate::graph::{Family, FileOffset};
 use crate::text::counted;
 use container::Container;
 pub(crate) use events::RecordedEvent;
@@ -54,6 +54,7 @@ pub(crate) struct Recording {
     pub(crate) path: PathBuf,
     /// The recorder's `uname` machine.
     pub(crate) machine: Option<String>,
+    pub(crate) family: Option<Family>,
     pub(crate) events: Vec<RecordedEvent>,
     pub(crate) files: Vec<MappedFile>,
     pub(crate) hits: Vec<Hit>,
@@ -183,6 +184,7 @@ impl Recording {
         Ok(Self {
             path: path.to_owned(),
             machine: survey.machine,
+            family: survey.family,
             events,
             files: survey.files,
             hits: tally.hits,

@@ -35,6 +35,7 @@ pub(super) struct Survey {
     /// Linux perf writes each CPU's records in turn. simpleperf's file order is the truth.
     pub(super) by_time: bool,
     pub(super) machine: Option<String>,
+    pub(super) family: Option<Family>,
     pub(super) lost: u64,
     pub(super) damage: Option<&'static str>,
 }
@@ -84,6 +85,7 @@ impl Survey {
             // Recorders report the same loss in several ways.
             lost: lost[0].max(lost[1]).max(features.lost),
             machine: features.machine,
+            family,
             damage: container.damage.or(partial.map(|_| CUT_SHORT)),
         })
     }

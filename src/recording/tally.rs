@@ -18,7 +18,7 @@ use super::sample::Sample;
 use super::survey::Survey;
 use super::timeline::{KERNEL, Moment, ProcessAddress, Space};
 use super::{BranchCounts, Cost, Cycles, Filter, Hit, Place, TakenBranch};
-use crate::graph::FileOffset;
+use crate::graph::{Family, FileOffset};
 
 #[derive(Default)]
 pub(super) struct Tally {
@@ -49,6 +49,7 @@ pub(super) fn add_up(
         wanted_files: survey.files.iter().map(is_wanted).collect(),
         kernel: survey.timeline.space(KERNEL, Moment::MAX).0,
         latest: None,
+        address_bits: if survey.family == Some(Family::Arm) { !1 } else { !0 },
         costs: FxHashMap::default(),
         chains: FxHashMap::default(),
         frames: IndexSet::default(),
@@ -97,6 +98,8 @@ struct Walk<'a> {
     with_chains: bool,
     wanted_files: Vec<bool>,
     kernel: Space,
+    /// On ARM, bit 0 of an address only says that the code is Thumb.
+    address_bits: u64,
     /// Most samples are in the process of the one before.
     latest: Option<(u32, Space, Range<Moment>)>,
     /// By site, event and call chain.
@@ -126,7 +129,8 @@ impl Walk<'_> {
         let space = self.space(sample.pid, moment);
         let in_kernel =
             matches!(CpuMode::from_misc(record.misc), CpuMode::Kernel | CpuMode::GuestKernel);
-        let site = Site { address: sample.ip, space: (!in_kernel).then_some(space) };
+        let address = ProcessAddress(sample.ip.0 & self.address_bits);
+        let site = Site { address, space: (!in_kernel).then_some(space) };
         let wanted = self.wants_thread(&sample, moment);
         let chain =
             if wanted && self.with_chains { self.chain(&sample, space, in_kernel) } else { None };
@@ -217,7 +221,7 @@ impl Walk<'_> {
                 continue;
             }
             let site = Site {
-                address: ProcessAddress(word.wrapping_sub(past_call)),
+                address: ProcessAddress((word & self.address_bits).wrapping_sub(past_call)),
                 space: (!in_kernel).then_some(space),
             };
             frames.push(self.frames.insert_full(site).0 as u32);

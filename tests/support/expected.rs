@@ -24,9 +24,14 @@ fn add(sum: &mut Costs, event: &str, (samples, count): (u64, u64)) {
 fn sum<'a>(parts: impl IntoIterator<Item = &'a Value>) -> Costs {
     let mut sum = Costs::new();
     for (event, cost) in parts.into_iter().flat_map(|part| part["costs"].as_object().unwrap()) {
-        add(&mut sum, event, figures(cost));
+        add(&mut sum, bare(event), figures(cost));
     }
     sum
+}
+
+/// The expected files leave out `:u`.
+fn bare(event: &str) -> &str {
+    event.trim_end_matches(":u")
 }
 
 fn figures(cost: &Value) -> (u64, u64) {
@@ -35,7 +40,7 @@ fn figures(cost: &Value) -> (u64, u64) {
 
 fn totals(report: &Value) -> Costs {
     items(&report["events"])
-        .map(|event| (event["name"].as_str().unwrap().to_owned(), figures(event)))
+        .map(|event| (bare(event["name"].as_str().unwrap()).to_owned(), figures(event)))
         .collect()
 }
 
@@ -49,6 +54,7 @@ impl Expected {
             else {
                 panic!("{line}")
             };
+            let event = bare(event);
             let cost = (samples.parse().unwrap(), count.parse().unwrap());
             if symbol == "*" {
                 add(&mut expected.totals, event, cost);

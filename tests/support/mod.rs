@@ -2,6 +2,7 @@
 
 #![allow(dead_code, unreachable_pub, reason = "each test program uses a part")]
 
+pub mod cfg;
 pub mod dump;
 pub mod expected;
 pub mod recording;

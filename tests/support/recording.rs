@@ -268,3 +268,17 @@ impl Recording {
         [b"PERFILE2".to_vec(), words(&header), words(&bits), body].concat()
     }
 }
+
+/// A recording with one sample on each of `addresses` in a file, and no symbols.
+pub fn of_addresses(
+    machine: &str,
+    path: &str,
+    addresses: impl IntoIterator<Item = u64>,
+) -> Recording {
+    let mut recording = Recording::new(machine, &[CYCLES]);
+    recording.map(path, BASE, 0x100_0000, 0, 5);
+    for address in addresses {
+        recording.sample(0, BASE + address, 1);
+    }
+    recording
+}

@@ -7,6 +7,7 @@ use std::ops::Range;
 use capstone::{Arch, Capstone, DisasmIter, ExtraMode, Mode};
 use rustc_hash::FxHashMap;
 
+use super::unknown;
 use crate::binary::Binary;
 use crate::binary::calls::never_returns;
 use crate::graph::assembly::{Assembly, number};
@@ -16,8 +17,6 @@ thread_local! {
     /// By instruction set, and whether it is Thumb. Opening one costs as much as a small function.
     static ENGINES: RefCell<FxHashMap<(Isa, bool), Option<Capstone>>> = RefCell::default();
 }
-
-pub(super) const UNKNOWN: &str = "(unknown)";
 
 pub(super) struct Decoder<'a> {
     pub(super) binary: &'a Binary,
@@ -93,8 +92,7 @@ impl Decoder<'_> {
                 (found.mnemonic().unwrap_or_default(), found.op_str().unwrap_or_default());
             (found.len(), [mnemonic, if operands.is_empty() { "" } else { " " }, operands].concat())
         });
-        let (length, text) = known
-            .unwrap_or_else(|| (self.length_of_unknown(rest).min(rest.len()), UNKNOWN.to_owned()));
+        let (length, text) = known.unwrap_or_else(|| unknown::describe(self.isa, self.thumb, rest));
         let mut instruction = Instruction::new(offset, &rest[..length], text, Flow::Next);
         let referenced = self.referenced(&instruction);
         let never_returns = self.aim(&mut instruction, referenced.map(|(address, _)| address));
@@ -241,57 +239,5 @@ impl Decoder<'_> {
             _ => 0,
         };
         Some((upper.wrapping_add(lower as u64), width))
-    }
-
-    fn length_of_unknown(&self, bytes: &[u8]) -> usize {
-        match self.isa {
-            Isa::X86 | Isa::X86_64 => x86_length(bytes).unwrap_or(1),
-            Isa::Arm if self.thumb && bytes.get(1).is_none_or(|high| *high < 0xe8) => 2,
-            Isa::Riscv64 if bytes[0] & 3 != 3 => 2,
-            _ => 4,
-        }
-    }
-}
-
-/// The length of an x86 instruction from an extension newer than Capstone. They all have one shape:
-/// prefixes, an opcode map, an opcode, a ModRM byte with its tail, and in map 3 an immediate.
-fn x86_length(bytes: &[u8]) -> Option<usize> {
-    let prefixes = bytes
-        .iter()
-        .take(4)
-        .take_while(|byte| matches!(byte, 0x66 | 0x67 | 0xf2 | 0xf3 | 0x40..=0x4f))
-        .count();
-    let (escape, map) = match bytes[prefixes..] {
-        [0x62, first, ..] => (4, first & 7),
-        [0xc4, first, ..] => (3, first & 31),
-        [0xc5, ..] => (2, 1),
-        [0x0f, 0x38, ..] => (2, 2),
-        [0x0f, 0x3a, ..] => (2, 3),
-        [0x0f, ..] => (1, 1),
-        _ => return None,
-    };
-    let (opcode, modrm) = (*bytes.get(prefixes + escape)?, *bytes.get(prefixes + escape + 1)?);
-    let has_sib = modrm >> 6 != 3 && modrm & 7 == 4;
-    let base = if has_sib { bytes.get(prefixes + escape + 2)? & 7 } else { modrm & 7 };
-    let displacement = match modrm >> 6 {
-        0 if base == 5 => 4,
-        1 => 1,
-        2 => 4,
-        _ => 0,
-    };
-    let has_immediate = map == 3 || map == 1 && matches!(opcode, 0x70..=0x73 | 0xc2 | 0xc4..=0xc6);
-    Some(prefixes + escape + 2 + usize::from(has_sib) + displacement + usize::from(has_immediate))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn lengths_of_instructions_newer_than_capstone() {
-        // As GNU as encodes vaddph zmm1, zmm2, [rax+rbx*4+0x40]; tilezero tmm0; vcmpph k1, zmm0, zmm1, 2.
-        assert_eq!(x86_length(&[0x62, 0xf5, 0x6c, 0x48, 0x58, 0x4c, 0x98, 0x01, 0x90]), Some(8));
-        assert_eq!(x86_length(&[0xc4, 0xe2, 0x7b, 0x49, 0xc0, 0x90]), Some(5));
-        assert_eq!(x86_length(&[0x62, 0xf3, 0x7c, 0x48, 0xc2, 0xc9, 0x02, 0x90]), Some(7));
     }
 }

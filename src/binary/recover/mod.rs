@@ -7,6 +7,7 @@ mod blocks;
 mod decoder;
 mod loops;
 mod tables;
+mod unknown;
 mod walk;
 
 use super::{Binary, Recovered};

@@ -191,6 +191,7 @@ impl Trace<'_, '_> {
             _ if reads_memory => self.load(at, &assembly),
             "lui" => Value::address((assembly.last_number().unwrap_or(0) << 12) as u64),
             "mov" | "mv" | "movsxd" | "sext" | "sxtw" => self.operand(second, at),
+            "sh2add" | "sh3add" | "sh2add.uw" => self.operand(third, at),
             "add" | "adds" | "addi" => {
                 let (left, right) =
                     if third.is_empty() { (first, second) } else { (second, third) };

@@ -6,8 +6,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::decoder::{Decoded, Decoder, UNKNOWN};
+use super::decoder::{Decoded, Decoder};
 use super::tables::{self, Table};
+use super::unknown::UNKNOWN;
 use crate::graph::{Flow, Instruction, Isa, Offset, Target};
 
 pub(super) struct Found {

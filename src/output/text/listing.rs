@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 use super::arrows;
 use super::cells::{self, heat, share_text, title};
 use super::method::inferred;
-use super::page::{ACCENT, BOLD, Cell, Column, DIM, PLAIN, Page};
+use super::page::{ACCENT, BOLD, Cell, Column, DIM, Page};
+use crate::graph::Graph;
 use crate::graph::names::brief;
-use crate::graph::{Flow, Graph};
 use crate::profile::{Costs, Event, Method, Profile, Query};
 use crate::text::{counted, file_name, grouped};
 
@@ -401,10 +401,7 @@ fn lay_out(page: &mut Page, method: &Method, rows: &[Row]) {
             Body::Code(index, beside) => {
                 let instruction = &instructions[*index];
                 offset = title(format!("{:x}", instruction.offset.0));
-                text = Cell::new(
-                    if instruction.flow == Flow::Data { "(jump table)" } else { &instruction.text },
-                    PLAIN,
-                );
+                text = Cell::plain(&instruction.text);
                 let width = if beside.width() > 0 { text_width } else { rest };
                 cells.extend([
                     (&offset, offset_width, Column::Right),

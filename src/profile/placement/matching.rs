@@ -5,29 +5,28 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::fit::{Claim, Listing, Verdict};
-use super::{Fate, Match, Placement};
+use super::{Fate, Match, Placement, ownership};
 use crate::dump::Dump;
 use crate::graph::names::Name;
 use crate::graph::{Graph, Symbol};
 use crate::profile::coverage::{Gap, Kind};
-use crate::text::without_home;
 
 /// A function that the dump might cover.
-struct Seeker<'a> {
-    function: usize,
+pub(super) struct Seeker<'a> {
+    pub(super) function: usize,
     symbol: &'a Symbol,
-    claim: Claim<'a>,
-    kind: Kind,
+    pub(super) claim: Claim<'a>,
+    pub(super) kind: Kind,
 }
 
 /// How one compilation did against one seeker.
-struct Trial {
-    compilation: usize,
+pub(super) struct Trial {
+    pub(super) compilation: usize,
     verdict: Verdict,
     /// Kept only if it fits.
     graph: Option<Arc<Graph>>,
@@ -52,8 +51,7 @@ pub(in crate::profile) fn match_dump(
     let trials = try_all(placement, dump, &seekers)?;
     let mut fates: Vec<_> =
         seekers.iter().zip(&trials).map(|(seeker, trials)| decide(seeker, trials, dump)).collect();
-    doubt_other_isa(placement, dump, &seekers, &mut fates);
-    settle_rivals(placement, &seekers, &trials, &mut fates);
+    ownership::settle(placement, dump, &seekers, &trials, &mut fates);
     let indices: Vec<_> = seekers.iter().map(|seeker| seeker.function).collect();
     indices.into_iter().zip(fates).for_each(|(index, fate)| placement.functions[index].fate = fate);
     Ok(())
@@ -215,101 +213,5 @@ fn decide(seeker: &Seeker, trials: &[Trial], dump: &Dump) -> Fate {
             compared,
         }),
         _ => Fate::Unplaced(Gap::EqualFits),
-    }
-}
-
-/// A recording names only the family, so 32-bit code can fit a 64-bit listing by chance. A file's
-/// folder is a hint at best, and is believed once one of its methods fails to fit.
-fn doubt_other_isa(placement: &Placement, dump: &Dump, seekers: &[Seeker], fates: &mut [Fate]) {
-    let dumped: FxHashSet<_> =
-        dump.compilations.iter().map(|compilation| compilation.isa).collect();
-    let file_of = |seeker: &Seeker| placement.functions[seeker.function].file;
-    let misfits = seekers
-        .iter()
-        .zip(&*fates)
-        .filter(|(_, fate)| matches!(fate, Fate::Unplaced(Gap::StaleDump)));
-    let mut files: FxHashSet<_> = misfits.map(|(seeker, _)| file_of(seeker)).collect();
-    files.retain(|&file| {
-        let file = &placement.files[file];
-        file.binary.is_none()
-            && !dumped.contains(&None)
-            && file.isa().is_some_and(|isa| !dumped.contains(&Some(isa)))
-    });
-    for (seeker, fate) in
-        seekers.iter().zip(fates).filter(|(seeker, _)| files.contains(&file_of(seeker)))
-    {
-        *fate = Fate::Unplaced(Gap::OtherIsa(seeker.kind));
-    }
-}
-
-/// A compilation is the code of one file. Where several have its name, the one that the rest of
-/// the dump belongs to gets it; failing that, the user must choose.
-fn settle_rivals(
-    placement: &Placement,
-    seekers: &[Seeker],
-    trials: &[Vec<Trial>],
-    fates: &mut [Fate],
-) {
-    // The many files of a JIT cache count as one.
-    let home = |index: usize| {
-        let file = &placement.files[placement.functions[seekers[index].function].file];
-        (
-            file.recording,
-            if seekers[index].kind == Kind::Jit {
-                "[JIT app cache]"
-            } else {
-                file.mapped.shown_path()
-            },
-        )
-    };
-    let mut claims: IndexMap<(usize, usize), Vec<usize>> = IndexMap::new();
-    for (index, fate) in fates.iter().enumerate() {
-        if let Fate::Dumped(found) = fate {
-            claims.entry((home(index).0, found.compilations[0])).or_default().push(index);
-        }
-    }
-    let is_contested =
-        |rivals: &[usize]| rivals.iter().any(|&index| home(index) != home(rivals[0]));
-    let covered: FxHashSet<_> = claims
-        .values()
-        .filter(|rivals| !is_contested(rivals))
-        .map(|rivals| home(rivals[0]))
-        .collect();
-    for rivals in claims.values() {
-        let Fate::Dumped(Match { compilations, compared, .. }) = &fates[rivals[0]] else {
-            continue;
-        };
-        if !is_contested(rivals) {
-            // More overloads fit a listing than the dump has of it: one of them is something else.
-            if !compared
-                && rivals.len() > compilations.len()
-                && seekers[rivals[0]].kind != Kind::Jit
-            {
-                rivals.iter().for_each(|&index| fates[index] = Fate::Unplaced(Gap::EqualFits));
-            }
-            continue;
-        }
-        let homes: IndexSet<_> = rivals.iter().map(|&index| home(index)).collect();
-        let owners: Vec<_> = homes.iter().filter(|home| covered.contains(home)).collect();
-        for &index in rivals.iter().filter(|&&index| owners != [&home(index)]) {
-            fates[index] = Fate::Unplaced(match owners[..] {
-                [_] => Gap::Uncovered(seekers[index].kind),
-                _ => Gap::SeveralFiles(homes.iter().map(|(_, path)| without_home(path)).collect()),
-            });
-        }
-    }
-    // A namesake in a file that the dump is not of says nothing about the dump's age.
-    for (index, fate) in fates.iter_mut().enumerate() {
-        let is_anothers = |trial: &Trial| {
-            claims
-                .get(&(home(index).0, trial.compilation))
-                .is_some_and(|rivals| home(rivals[0]) != home(index))
-        };
-        if matches!(fate, Fate::Unplaced(Gap::StaleDump))
-            && !covered.contains(&home(index))
-            && trials[index].iter().any(is_anothers)
-        {
-            *fate = Fate::Unplaced(Gap::Uncovered(seekers[index].kind));
-        }
     }
 }

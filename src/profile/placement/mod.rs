@@ -3,6 +3,7 @@
 mod files;
 mod fit;
 pub(super) mod matching;
+mod ownership;
 mod symbolize;
 mod trust;
 

@@ -10,7 +10,7 @@ use super::trust::{self, Contradiction};
 use super::{CodeFile, Fate, Function, Placement, Spot};
 use crate::binary::perf_map::PerfMap;
 use crate::binary::{Binary, Elf, Locator, Wanted};
-use crate::graph::{Family, Offset, Symbol};
+use crate::graph::{Offset, Symbol};
 use crate::profile::coverage::Gap;
 use crate::profile::{Costs, Event};
 use crate::recording::{Contents, Place, Recording};
@@ -36,7 +36,6 @@ pub(in crate::profile) fn symbolize<'a>(
 ) -> Placement<'a> {
     let mut placement = Placement { files: Vec::new(), functions: Vec::new(), spots: Vec::new() };
     for (number, recording) in recordings.iter().enumerate() {
-        let family = recording.machine.as_deref().and_then(Family::of_machine);
         let uses = uses(recording, &Event::series_of(events, number, recording));
         let by_file: Vec<&Uses> = uses.chunk_by(|a, b| a.0.file == b.0.file).collect();
         let resolved = by_file.par_iter().map(|uses| {
@@ -44,7 +43,7 @@ pub(in crate::profile) fn symbolize<'a>(
             let mut file = CodeFile {
                 mapped,
                 recording: number,
-                family,
+                family: recording.family,
                 binary: None,
                 perf_map: None,
                 rejected: Vec::new(),
