@@ -6,6 +6,7 @@ use std::sync::Arc;
 use addr2line::Context;
 use gimli::{DwarfSections, EndianSlice, LittleEndian, SectionId};
 use indexmap::IndexSet;
+use object::{CompressionFormat, Object, ObjectSection};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Binary;
@@ -20,7 +21,7 @@ impl<'a> DebugInfo<'a> {
     /// `None` for an oat file too: ART's lines are right only at calls.
     pub(crate) fn load(binary: &'a Binary) -> Option<Self> {
         let elf = binary.debug.as_ref().unwrap_or(&binary.elf);
-        if elf.is_oat() || !object::Object::has_debug_symbols(&elf.object()?) {
+        if elf.is_oat() || !elf.object()?.has_debug_symbols() {
             return None;
         }
         let section = |id: SectionId| {
@@ -35,6 +36,19 @@ impl<'a> DebugInfo<'a> {
             Ok::<_, ()>(section.map(|(_, bytes)| bytes).unwrap_or_default())
         };
         DwarfSections::load(section).ok().map(Self)
+    }
+
+    /// Whether loading it takes less time than an overview.
+    pub(crate) fn is_quick(binary: &Binary) -> bool {
+        const SMALL: u64 = 32 << 20;
+        let file = binary.debug.as_ref().unwrap_or(&binary.elf).object();
+        let stored = file
+            .as_ref()
+            .and_then(|file| file.section_by_name(".debug_info")?.compressed_file_range().ok());
+        stored.is_some_and(|stored| {
+            stored.uncompressed_size
+                <= if stored.format == CompressionFormat::None { SMALL } else { SMALL / 32 }
+        })
     }
 
     /// Units are parsed on first use, so a reader should serve many functions.

@@ -73,7 +73,7 @@ impl Symbols {
         {
             (entry.thumb, entry.start.0) = (entry.start.0 & 1 == 1, entry.start.0 & !1);
         }
-        entries.par_sort_by_key(|entry| entry.start);
+        entries.par_sort_unstable_by_key(|entry| entry.start);
         let mut symbols = Self { entries: Vec::new(), mini };
         // Of several names for one function, people know the global one without underscores.
         let obscurity = |entry: &&Entry| {
@@ -83,6 +83,7 @@ impl Symbols {
                 name.iter().take_while(|&&byte| byte == b'_').count(),
                 entry.is_local,
                 name.len(),
+                name,
             )
         };
         let chosen =

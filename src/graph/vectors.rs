@@ -6,13 +6,21 @@ use super::{Graph, Instruction, Isa};
 impl Graph {
     /// For each loop, whether its own blocks, not those of its inner loops, hold vector code.
     pub(crate) fn vectorised_loops(&self) -> Vec<bool> {
-        let mut vectorised = vec![false; self.loops.len()];
+        // Without IR, a few vector instructions may only copy a structure.
+        let at_least_one_in = if self.ir.is_empty() { 8 } else { usize::MAX };
+        let mut counts = vec![(0_usize, 0); self.loops.len()];
         for instruction in &self.instructions {
-            if let Some(index) = self.blocks[instruction.block].innermost_loop {
-                vectorised[index] = vectorised[index] || self.is_vector(instruction);
+            if let Some((vectors, all)) =
+                self.blocks[instruction.block].innermost_loop.map(|index| &mut counts[index])
+            {
+                *vectors += usize::from(self.is_vector(instruction));
+                *all += 1;
             }
         }
-        vectorised
+        counts
+            .into_iter()
+            .map(|(vectors, all)| vectors.saturating_mul(at_least_one_in) >= all.max(1))
+            .collect()
     }
 
     fn is_vector(&self, instruction: &Instruction) -> bool {

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::coverage::{Gap, Kind, Means};
 use super::placement::{Fate, Function, Placement};
@@ -32,7 +34,8 @@ pub(super) fn cover(
         placement.functions.iter().enumerate().filter(|(_, function)| !function.costs.is_empty())
     };
     let path = |function: &Function| placement.files[function.file].mapped.shown_path();
-    let mut rows: IndexMap<_, IndexMap<&str, Costs>> = IndexMap::new();
+    let mut rows: IndexMap<_, IndexMap<&str, Costs, FxBuildHasher>, FxBuildHasher> =
+        IndexMap::default();
     for (_, function) in sampled() {
         *rows.entry(row(function)).or_default().entry(file_name(path(function))).or_default() +=
             &function.costs;
@@ -56,27 +59,30 @@ pub(super) fn cover(
     });
     profile.coverage = profile.ranked(coverage, |coverage| &coverage.costs);
 
-    let mut symbols: IndexMap<_, OtherSymbol> = IndexMap::new();
+    // The same symbol in several recordings is one.
+    let mut symbols: IndexMap<_, Vec<usize>, FxBuildHasher> = IndexMap::default();
+    let mut files: FxHashMap<_, (String, Arc<str>)> = FxHashMap::default();
     for (index, function) in sampled().filter(|(index, _)| method_of[*index].is_none()) {
-        let kind = row(function).map_or(Kind::Placed, Gap::kind);
-        let address = function.symbol.as_ref().map(|symbol| (symbol.start, &symbol.name));
-        let symbol =
-            symbols.entry((path(function), address, kind)).or_insert_with(|| OtherSymbol {
-                name: placement.name(function),
-                file: without_home(path(function)),
-                kind,
-                reason: row(function).map_or_else(Arc::from, |gap| {
-                    gap.explain(file_name(path(function)), means).into()
-                }),
-                costs: Costs::default(),
-                total_costs: None,
-            });
-        symbol.costs += &function.costs;
-        if let Some(totals) = totals {
-            *symbol.total_costs.get_or_insert_default() += &totals[index];
-        }
+        symbols.entry((path(function), &function.symbol, row(function))).or_default().push(index);
+        files.entry((function.file, row(function))).or_insert_with(|| {
+            let reason = row(function)
+                .map_or_else(Arc::from, |gap| gap.explain(file_name(path(function)), means).into());
+            (without_home(path(function)), reason)
+        });
     }
-    profile.other_symbols = profile.ranked(symbols.into_values(), |symbol| &symbol.costs);
+    let symbols = Vec::from_iter(symbols.into_values()).into_par_iter().map(|indices| {
+        let first = &placement.functions[indices[0]];
+        let (file, reason) = &files[&(first.file, row(first))];
+        OtherSymbol {
+            name: placement.name(first),
+            file: file.clone(),
+            kind: row(first).map_or(Kind::Placed, Gap::kind),
+            reason: Arc::clone(reason),
+            costs: indices.iter().map(|&index| &placement.functions[index].costs).sum(),
+            total_costs: totals.map(|totals| indices.iter().map(|&index| &totals[index]).sum()),
+        }
+    });
+    profile.other_symbols = profile.ranked(symbols.collect::<Vec<_>>(), |symbol| &symbol.costs);
 }
 
 /// Names the methods that the dump is out of date for. This holds even if their graphs then come

@@ -13,7 +13,7 @@ use super::coverage::{Gap, Means};
 use super::methods::{self, Group};
 use super::placement::{self, Fate, Placement, matching};
 use super::{Inputs, Method, Profile, Query, account, events, not_found};
-use crate::binary::Locator;
+use crate::binary::{DebugInfo, Locator};
 use crate::dump::Dump;
 use crate::graph::Isa;
 use crate::recording::Recording;
@@ -34,7 +34,7 @@ pub(crate) struct Needs {
 
 /// Beyond the methods that it shows, an overview decodes this much for its loops and overheads.
 const OVERVIEW_BYTES: u64 = 512 << 10;
-/// An overview reads DWARF for methods of at least this percentage.
+/// An overview reads DWARF for methods of at least this percentage, where that is quick.
 const WORTH_A_SOURCE_LINE: f64 = 2.0;
 
 pub(crate) fn build(
@@ -91,17 +91,19 @@ pub(crate) fn build(
     let (groups, mut known_names) = choose(&mut profile, &placement, groups, needs);
     let mut built = methods::build(&mut placement, groups, dump.as_ref().filter(|_| needs.report))?;
     let shown = needs.top.filter(|_| needs.method.is_none()).unwrap_or(usize::MAX);
-    let is_described: Vec<_> = (built.iter().enumerate())
-        .map(|(rank, (_, method))| {
-            needs.listings && rank < shown
-                || profile.share(&method.costs, &profile.total) >= WORTH_A_SOURCE_LINE
-        })
-        .collect();
+    let is_hot = |(group, method): &(Group, Method)| {
+        profile.share(&method.costs, &profile.total) >= WORTH_A_SOURCE_LINE
+            && placement.files[group.file(&placement)]
+                .binary
+                .as_ref()
+                .is_some_and(DebugInfo::is_quick)
+    };
     let described = built
         .iter_mut()
-        .zip(is_described)
-        .filter_map(|(method, is_described)| is_described.then_some(method));
-    methods::describe(&mut profile, &placement, described, needs.source_dir.as_deref());
+        .enumerate()
+        .filter(|(rank, built)| needs.listings && *rank < shown || is_hot(built));
+    let described: Vec<_> = described.map(|(_, built)| built).collect();
+    methods::describe(&mut profile, &placement, described.into_iter(), needs.source_dir.as_deref());
 
     let mut method_of = vec![None; placement.functions.len()];
     for (number, (group, _)) in built.iter().enumerate() {
@@ -236,6 +238,7 @@ fn choose(
         });
         return (chosen.map(|(_, group)| group).collect(), Vec::new());
     };
+    groups.par_iter_mut().for_each(|group| group.find_name(placement));
     let inlined = methods::inlined_names(placement, &groups, query);
     let mut callees: Vec<_> = inlined.iter().flatten().map(|name| name.to_string()).collect();
     callees.sort_unstable();

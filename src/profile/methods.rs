@@ -9,7 +9,6 @@ use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::coverage::Gap;
 use super::placement::{Fate, Placement};
 use super::{Costs, Method, Profile, Query};
 use crate::binary::{DebugInfo, source};
@@ -72,13 +71,17 @@ pub(super) fn group(placement: &Placement, dump: Option<&Dump>, by_listing: bool
             }
         }
     }
-    groups.par_iter_mut().filter(|group| group.names.is_empty()).for_each(|group| {
-        group.names.insert(placement.name(&placement.functions[group.functions[0]]));
-    });
     groups
 }
 
 impl Group {
+    /// Demangling is slow, so a group without a name from the dump gets one only when it is needed.
+    pub(super) fn find_name(&mut self, placement: &Placement) {
+        if self.names.is_empty() {
+            self.names.insert(placement.name(&placement.functions[self.functions[0]]));
+        }
+    }
+
     pub(super) fn is_active(&self, placement: &Placement) -> bool {
         self.functions.iter().any(|&index| placement.functions[index].active)
     }
@@ -145,7 +148,7 @@ fn with_debug_info<T: Send>(
 }
 
 /// Builds the method of each group. One whose samples contradict its compiled file gets none, and
-/// its functions become stale. With `history`, dumped graphs get what its earlier passes show.
+/// becomes stale. With `history`, dumped graphs get what its earlier passes show.
 pub(super) fn build(
     placement: &mut Placement,
     groups: Vec<Group>,
@@ -153,7 +156,8 @@ pub(super) fn build(
 ) -> Result<Vec<(Group, Method)>> {
     let at_hand: Vec<_> = groups.iter().map(|group| take_graph(placement, group)).collect();
     let shared = &*placement;
-    let built = groups.into_par_iter().zip(at_hand).with_max_len(4).map(|(group, graph)| {
+    let built = groups.into_par_iter().zip(at_hand).with_max_len(4).map(|(mut group, graph)| {
+        group.find_name(shared);
         let Some(mut graph) = graph.map(Arc::unwrap_or_clone).or_else(|| recover(shared, &group))
         else {
             return Ok((group, None));
@@ -164,16 +168,17 @@ pub(super) fn build(
         let method = assemble(shared, &group, graph);
         Ok((group, Some(method)))
     });
-    let mut methods = Vec::new();
-    for (group, method) in built.collect::<Result<Vec<_>>>()? {
-        match method {
-            Some(method) => methods.push((group, method)),
-            None => group.functions.iter().for_each(|&index| {
-                placement.functions[index].fate = Fate::Unplaced(Gap::OtherBuild)
-            }),
-        }
+    let built = built.collect::<Result<Vec<_>>>()?;
+    for (group, _) in built.iter().filter(|(_, method)| method.is_none()) {
+        placement.distrust(&group.functions);
     }
-    Ok(methods)
+    let is_placed =
+        |group: &Group| !matches!(placement.functions[group.functions[0]].fate, Fate::Unplaced(_));
+    Ok(built
+        .into_iter()
+        .filter(|(group, _)| is_placed(group))
+        .filter_map(|(group, method)| Some((group, method?)))
+        .collect())
 }
 
 /// Takes the graph that matching or checking has left with the group's functions.

@@ -21,8 +21,8 @@ use super::timeline::{Change, KERNEL, Moment, Timeline};
 use crate::graph::Family;
 use crate::text::{decode, grouped};
 
-/// Each takes up to a kilobyte in the timeline.
-const MOST_CHANGES: usize = 2_000_000;
+/// Each takes up to half a kilobyte when it is replayed.
+const MOST_CHANGES: usize = 4_000_000;
 const PROT_EXEC: u32 = 4;
 const PROT_JIT: u32 = 0x4000;
 

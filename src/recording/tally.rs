@@ -8,7 +8,7 @@ use anyhow::Result;
 use indexmap::IndexSet;
 use linux_perf_event_reader::constants::{PERF_CONTEXT_MAX, PERF_CONTEXT_USER};
 use linux_perf_event_reader::{AttrFlags, BranchSampleFormat, CpuMode, RecordType};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::attrs::Attr;
 use super::container::Container;
@@ -39,15 +39,11 @@ pub(super) fn add_up(
     filter: &Filter,
     with_chains: bool,
 ) -> Result<Tally> {
-    let is_wanted = |file: &super::MappedFile| {
-        filter.dsos.is_empty() || filter.dsos.iter().any(|name| file.is_called(name))
-    };
     let mut walk = Walk {
         survey,
         filter,
         with_chains,
-        wanted_files: survey.files.iter().map(is_wanted).collect(),
-        kernel: survey.timeline.space(KERNEL, Moment::MAX).0,
+
         latest: None,
         address_bits: if survey.family == Some(Family::Arm) { !1 } else { !0 },
         costs: FxHashMap::default(),
@@ -74,11 +70,19 @@ struct Site {
 
 #[derive(PartialEq, Eq, Hash)]
 struct BranchKey {
+    /// Where the sample was taken, if a filter will ask.
+    sample: Option<Site>,
     space: Space,
     start: Option<u64>,
     from: u64,
     to: u64,
     echo: bool,
+}
+
+impl BranchKey {
+    fn site(&self, address: u64) -> Site {
+        Site { address: ProcessAddress(address), space: Some(self.space) }
+    }
 }
 
 /// The latest reading of one counter.
@@ -96,8 +100,6 @@ struct Walk<'a> {
     survey: &'a Survey,
     filter: &'a Filter,
     with_chains: bool,
-    wanted_files: Vec<bool>,
-    kernel: Space,
     /// On ARM, bit 0 of an address only says that the code is Thumb.
     address_bits: u64,
     /// Most samples are in the process of the one before.
@@ -158,11 +160,8 @@ impl Walk<'_> {
                 }
             }
         }
-        if wanted
-            && !sample.branches.is_empty()
-            && self.wanted_files[self.place(site).file as usize]
-        {
-            self.add_branches(&sample, attr, space);
+        if wanted && !sample.branches.is_empty() {
+            self.add_branches(&sample, attr, space, (!self.filter.dsos.is_empty()).then_some(site));
         }
         Ok(())
     }
@@ -188,17 +187,11 @@ impl Walk<'_> {
             self.survey
                 .timeline
                 .name(sample.tid, moment)
-                .is_some_and(|name| comms.iter().any(|c| c == name))
+                .is_some_and(|name| comms.iter().any(|comm| **comm == **name))
         };
         (pids.is_empty() || pids.contains(&sample.pid))
             && (tids.is_empty() || tids.contains(&sample.tid))
             && (comms.is_empty() || is_named())
-    }
-
-    fn place(&self, site: Site) -> Place {
-        let unmapped = if site.space.is_some() { UNKNOWN_FILE } else { KERNEL_FILE };
-        let place = self.survey.timeline.place(site.space.unwrap_or(self.kernel), site.address);
-        place.unwrap_or(Place { file: unmapped, offset: FileOffset(site.address.0) })
     }
 
     /// The number of the sample's callers. Samples differ in their own address, but share callers.
@@ -217,7 +210,8 @@ impl Walk<'_> {
         let mut past_call = 1;
         for word in callers.iter().map(|word| u64::from_le_bytes(*word)) {
             if word >= PERF_CONTEXT_MAX {
-                (in_kernel, past_call) = (word != PERF_CONTEXT_USER, 0);
+                // Without frame pointers, any number can turn up. No chain goes back into the kernel.
+                (in_kernel, past_call) = (in_kernel && word != PERF_CONTEXT_USER, 0);
                 continue;
             }
             let site = Site {
@@ -231,7 +225,7 @@ impl Walk<'_> {
         Some(number)
     }
 
-    fn add_branches(&mut self, sample: &Sample, attr: &Attr, space: Space) {
+    fn add_branches(&mut self, sample: &Sample, attr: &Attr, space: Space, site: Option<Site>) {
         let entry =
             |index: usize| sample.branches.get(index).map(|words| words.map(u64::from_le_bytes));
         let cycles_of = |flags: u64| flags >> 4 & 0xffff;
@@ -241,6 +235,7 @@ impl Walk<'_> {
         for (index, [from, to, flags]) in (0..).map_while(entry).enumerate() {
             let older = entry(index + 1);
             let key = BranchKey {
+                sample: site,
                 space,
                 start: older.map(|[_, to, _]| to).filter(|_| every_branch),
                 from,
@@ -261,19 +256,63 @@ impl Walk<'_> {
         }
     }
 
+    /// The place of every site that was noted.
+    fn places(&self) -> FxHashMap<Site, Place> {
+        let of_branches = self.branches.keys().flat_map(|key| {
+            [key.start, Some(key.from), Some(key.to)]
+                .into_iter()
+                .flatten()
+                .map(|address| key.site(address))
+        });
+        let sites = self
+            .costs
+            .keys()
+            .map(|&(site, ..)| site)
+            .chain(self.frames.iter().copied())
+            .chain(of_branches);
+        let sampled = self.branches.keys().filter_map(|key| key.sample);
+        let sites: Vec<Site> = sites.chain(sampled).collect::<FxHashSet<_>>().into_iter().collect();
+        let timeline = &self.survey.timeline;
+        let kernel = timeline.space(KERNEL, Moment::MAX).0;
+        let found = timeline.places(
+            &sites
+                .iter()
+                .map(|site| (site.space.unwrap_or(kernel), site.address))
+                .collect::<Vec<_>>(),
+        );
+        let unmapped = |site: Site| Place {
+            file: if site.space.is_some() { UNKNOWN_FILE } else { KERNEL_FILE },
+            offset: FileOffset(site.address.0),
+        };
+        sites
+            .into_iter()
+            .zip(found)
+            .map(|(site, place)| (site, place.unwrap_or(unmapped(site))))
+            .collect()
+    }
+
     fn finish(mut self) -> Tally {
+        let (places, dsos) = (self.places(), &self.filter.dsos);
+        let wanted: Vec<bool> = self
+            .survey
+            .files
+            .iter()
+            .map(|file| dsos.is_empty() || dsos.iter().any(|name| file.is_called(name)))
+            .collect();
         let hits = self.costs.iter().map(|(&(site, event, chain), &cost)| Hit {
-            place: self.place(site),
+            place: places[&site],
             event,
             chain,
             cost,
         });
-        self.tally.hits = hits.filter(|hit| self.wanted_files[hit.place.file as usize]).collect();
-        self.tally.frames = self.frames.iter().map(|&site| self.place(site)).collect();
-        let branches = self.branches.iter().map(|(key, &counts)| {
-            let place = |address| {
-                self.place(Site { address: ProcessAddress(address), space: Some(key.space) })
-            };
+        self.tally.hits = hits.filter(|hit| wanted[hit.place.file as usize]).collect();
+        self.tally.frames = self.frames.iter().map(|site| places[site]).collect();
+        let branches = self
+            .branches
+            .iter()
+            .filter(|(key, _)| key.sample.is_none_or(|site| wanted[places[&site].file as usize]));
+        let branches = branches.map(|(key, &counts)| {
+            let place = |address| places[&key.site(address)];
             TakenBranch {
                 start: key.start.map(place),
                 from: place(key.from),

@@ -1,9 +1,10 @@
 //! What each process had mapped, and what each thread was called, at any moment.
 //!
-//! Every change makes a new version of a persistent tree. So samples can come in any order, and a
-//! fork costs the same however many maps it inherits.
+//! A sample only notes which version of its process's maps it ran under, so samples can come in any
+//! order. The changes are replayed once, at the end, for all addresses together.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use rpds::RedBlackTreeMap;
 use rustc_hash::FxHashMap;
@@ -24,72 +25,54 @@ pub(super) const KERNEL: u32 = u32::MAX;
 pub(super) enum Change {
     Map { pid: u32, range: Range<u64>, place: Place },
     Fork { pid: u32, tid: u32, parent_pid: u32, parent_tid: u32 },
-    Rename { tid: u32, name: Box<str> },
+    Rename { tid: u32, name: Rc<str> },
 }
 
-/// Maps by their start: where each ends, and what lies at its start.
+/// Maps by their start: where each ends, and what lies at its start. The tree is persistent, so a
+/// fork costs the same however many maps it inherits.
 type Maps = RedBlackTreeMap<u64, (u64, Place)>;
 
-/// One version of one process's maps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// One version of one process's maps: the number of changes up to the one that made it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Space(u32);
-
-const EMPTY: Space = Space(0);
 
 /// A value and the moments from which each of its versions holds.
 type History<T> = Vec<(Moment, T)>;
 
 pub(super) struct Timeline {
-    spaces: Vec<Maps>,
+    /// Those that concern maps, in order.
+    changes: Vec<Change>,
     processes: FxHashMap<u32, History<Space>>,
-    names: FxHashMap<u32, History<Box<str>>>,
+    names: FxHashMap<u32, History<Rc<str>>>,
 }
 
 impl Timeline {
     pub(super) fn new(mut changes: Vec<(Moment, Change)>) -> Self {
         changes.sort_by_key(|&(moment, _)| moment);
-        let mut timeline = Self {
-            spaces: vec![Maps::new()],
-            processes: Default::default(),
-            names: Default::default(),
-        };
+        let mut timeline =
+            Self { changes: Vec::new(), processes: Default::default(), names: Default::default() };
         for (moment, change) in changes {
-            match change {
-                Change::Map { pid, range, place } => {
-                    insert(timeline.maps_from(pid, moment), range, place)
-                }
-                Change::Rename { tid, name } => {
-                    timeline.names.entry(tid).or_default().push((moment, name))
-                }
-                Change::Fork { pid, tid, parent_pid, parent_tid } => {
-                    if pid != parent_pid {
-                        let inherited = timeline.spaces
-                            [timeline.space(parent_pid, moment).0.0 as usize]
-                            .clone();
-                        *timeline.maps_from(pid, moment) = inherited;
-                    }
-                    if let Some(name) = timeline.name(parent_tid, moment).map(Box::from) {
-                        timeline.names.entry(tid).or_default().push((moment, name));
-                    }
-                }
+            let (process, renamed) = match &change {
+                Change::Map { pid, .. } => (Some(*pid), None),
+                Change::Rename { tid, name } => (None, Some((*tid, Rc::clone(name)))),
+                Change::Fork { pid, tid, parent_pid, parent_tid } => (
+                    (pid != parent_pid).then_some(*pid),
+                    timeline.name(*parent_tid, moment).map(|name| (*tid, Rc::clone(name))),
+                ),
+            };
+            if let Some((tid, name)) = renamed {
+                timeline.names.entry(tid).or_default().push((moment, name));
+            }
+            if let Some(pid) = process {
+                timeline.changes.push(change);
+                timeline
+                    .processes
+                    .entry(pid)
+                    .or_default()
+                    .push((moment, Space(timeline.changes.len() as u32)));
             }
         }
         timeline
-    }
-
-    /// The version of a process's maps that starts at `moment`, which is made if need be.
-    fn maps_from(&mut self, pid: u32, moment: Moment) -> &mut Maps {
-        let history = self.processes.entry(pid).or_default();
-        let space = match history.last().copied() {
-            Some((since, space)) if since == moment => space,
-            last => {
-                let space = Space(self.spaces.len() as u32);
-                self.spaces.push(self.spaces[last.map_or(EMPTY, |last| last.1).0 as usize].clone());
-                history.push((moment, space));
-                space
-            }
-        };
-        &mut self.spaces[space.0 as usize]
     }
 
     /// A process's maps at `moment`, and the moments over which they stay the same.
@@ -97,20 +80,50 @@ impl Timeline {
         let history = self.processes.get(&pid).map_or(&[][..], Vec::as_slice);
         let (past, future) =
             history.split_at(history.partition_point(|&(since, _)| since <= moment));
-        let (since, space) = past.last().copied().unwrap_or((0, EMPTY));
+        let (since, space) = past.last().copied().unwrap_or((0, Space(0)));
         (space, since..future.first().map_or(Moment::MAX, |next| next.0))
     }
 
-    pub(super) fn name(&self, tid: u32, moment: Moment) -> Option<&str> {
+    pub(super) fn name(&self, tid: u32, moment: Moment) -> Option<&Rc<str>> {
         let history = self.names.get(&tid)?;
         Some(&history[..history.partition_point(|(since, _)| *since <= moment)].last()?.1)
     }
 
-    pub(super) fn place(&self, space: Space, address: ProcessAddress) -> Option<Place> {
-        let (&start, &(end, place)) =
-            self.spaces[space.0 as usize].range(..=address.0).next_back()?;
-        (address.0 < end).then(|| advanced(place, address.0 - start))
+    /// The place of each address, if it was mapped.
+    pub(super) fn places(&self, addresses: &[(Space, ProcessAddress)]) -> Vec<Option<Place>> {
+        let mut order: Vec<_> = addresses
+            .iter()
+            .zip(0..)
+            .map(|(&(space, _), index): (_, u32)| (space, index))
+            .collect();
+        order.sort_unstable();
+        let mut waiting = order.into_iter().skip_while(|&(space, _)| space == Space(0)).peekable();
+        let mut places = vec![None; addresses.len()];
+        let mut processes: FxHashMap<u32, Maps> = FxHashMap::default();
+        for (change, number) in self.changes.iter().zip(1..) {
+            let maps = match change {
+                Change::Map { pid, range, place } => {
+                    let maps = processes.entry(*pid).or_default();
+                    insert(maps, range.clone(), *place);
+                    maps
+                }
+                Change::Fork { pid, parent_pid, .. } => {
+                    let inherited = processes.get(parent_pid).cloned().unwrap_or_default();
+                    processes.entry(*pid).insert_entry(inherited).into_mut()
+                }
+                Change::Rename { .. } => continue,
+            };
+            while let Some((_, index)) = waiting.next_if(|&(space, _)| space == Space(number)) {
+                places[index as usize] = find(maps, addresses[index as usize].1);
+            }
+        }
+        places
     }
+}
+
+fn find(maps: &Maps, address: ProcessAddress) -> Option<Place> {
+    let (&start, &(end, place)) = maps.range(..=address.0).next_back()?;
+    (address.0 < end).then(|| advanced(place, address.0 - start))
 }
 
 fn advanced(place: Place, bytes: u64) -> Place {
@@ -158,7 +171,7 @@ mod tests {
             for address in 0..60 {
                 let over = maps.iter().enumerate().filter(|(_, m)| m.0 <= now && (m.1..m.1 + m.2).contains(&address));
                 let expected = over.max_by_key(|(file, m)| (m.0, *file)).map(|(file, m)| place(file, 100 + address - m.1));
-                prop_assert_eq!(timeline.place(timeline.space(1, now).0, ProcessAddress(address)), expected);
+                prop_assert_eq!(timeline.places(&[(timeline.space(1, now).0, ProcessAddress(address))]), [expected]);
             }
         }
     }

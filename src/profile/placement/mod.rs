@@ -89,8 +89,31 @@ impl Placement<'_> {
     pub(super) fn label(&self, function: &Function) -> String {
         match function.symbol {
             Some(_) => self.name(function),
-            None => file_name(self.files[function.file].mapped.shown_path()).to_owned(),
+            None => format!(
+                "[{}]",
+                file_name(self.files[function.file].mapped.shown_path()).trim_matches(['[', ']'])
+            ),
         }
+    }
+
+    /// Samples of these functions contradict their machine code. Unless stored symbols vouch for the
+    /// rest of the file, nothing that was taken from it can be believed.
+    pub(super) fn distrust(&mut self, functions: &[usize]) {
+        let number = self.functions[functions[0]].file;
+        let file = &mut self.files[number];
+        if let Some(binary) = file.binary.take_if(|_| file.mapped.symbols.is_empty()) {
+            file.rejected.insert(0, (binary.elf.path, trust::STRAY));
+            let from_file = self
+                .functions
+                .iter_mut()
+                .filter(|f| f.file == number && matches!(f.fate, Fate::MachineCode));
+            from_file.for_each(|function| {
+                (function.symbol, function.fate) = (None, Fate::Unplaced(Gap::OtherBuild))
+            });
+        }
+        functions
+            .iter()
+            .for_each(|&index| self.functions[index].fate = Fate::Unplaced(Gap::OtherBuild));
     }
 
     /// Marks what the dump has not placed, but a compiled file can.

@@ -11,6 +11,8 @@ use crate::recording::{Contents, MappedFile};
 /// How a file shows that it is another build.
 pub(super) type Contradiction = &'static str;
 
+pub(in crate::profile) const STRAY: Contradiction = "samples fall between its instructions";
+
 /// What can be told without reading its symbols.
 pub(super) fn check_identity(
     elf: &Elf,
@@ -74,16 +76,25 @@ pub(super) fn check_extents(
 }
 
 /// The last resort: every sample must start an instruction. Keeps the graphs that this decodes.
+///
+/// Of a large program only the hottest functions are decoded here, and the last ones, which any
+/// change of size has moved. The others are checked if an output needs their graphs.
 pub(super) fn check_samples(
     binary: &Binary,
     functions: &mut [Function],
     mut homeless: impl Iterator<Item = Address>,
 ) -> Result<(), Contradiction> {
-    const STRAY: Contradiction = "samples fall between its instructions";
+    const LAST_BYTES: u64 = 16 << 10;
+    const HOTTEST_BYTES: u64 = 48 << 10;
     if homeless.any(|address| binary.is_between_methods(address)) {
         return Err(STRAY);
     }
-    functions.par_iter_mut().filter(|function| !function.hits.is_empty()).try_for_each(|function| {
+    let mut sampled: Vec<_> =
+        functions.iter_mut().filter(|function| !function.hits.is_empty()).collect();
+    let mut checked = take_last(&mut sampled, LAST_BYTES);
+    sampled.sort_by_key(|function| function.costs.samples());
+    checked.extend(take_last(&mut sampled, HOTTEST_BYTES));
+    checked.into_par_iter().try_for_each(|function| {
         let recovered = function
             .symbol
             .as_ref()
@@ -94,4 +105,15 @@ pub(super) fn check_samples(
         function.recovered = recovered.map(|recovered| recovered.graph);
         Ok(())
     })
+}
+
+/// Takes functions off the end until they add up to `bytes`.
+fn take_last<'a>(functions: &mut Vec<&'a mut Function>, bytes: u64) -> Vec<&'a mut Function> {
+    let mut spent = 0;
+    let count = functions.iter().rev().take_while(|function| {
+        let has_room = spent < bytes;
+        spent += function.symbol.as_ref().map_or(0, |symbol| u64::from(symbol.size));
+        has_room
+    });
+    functions.split_off(functions.len() - count.count())
 }
