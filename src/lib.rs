@@ -1,7 +1,7 @@
 //! Puts a CPU profile on the control-flow graph of the code that ran.
 //!
 //! This library does what the `perf2cfg` command does. [`Annotation`] writes an annotated dump for
-//! c1visualizer, and [`Report`] says where the time goes.
+//! c1visualizer, [`Report`] says where the time goes, and [`Comparison`] what changed since.
 //!
 //! ```
 //! use perf2cfg::{Format, Inputs, Report, ReportOptions};
@@ -27,6 +27,7 @@ mod binary;
 mod dump;
 mod recording;
 
+mod diff;
 mod profile;
 
 mod output;
@@ -38,8 +39,10 @@ mod text;
 
 #[doc(hidden)]
 pub mod cli;
+mod comparison;
 mod jobs;
 
+pub use comparison::{Comparison, ComparisonFormat, ComparisonOptions};
 pub use jobs::{Annotation, AnnotationOptions, Format, Report, ReportOptions};
 pub use output::text::Screen;
 pub use profile::Inputs;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgAction, Args, Parser, Subcommand, ValueHint};
 
-use crate::{Filter, Format, Inputs};
+use crate::{ComparisonFormat, Filter, Format, Inputs};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -12,6 +12,7 @@ Examples:
   perf2cfg --perf-data perf.data --symfs lib/    The same, with graphs from machine code
   perf2cfg report --cfg art.cfg                  Say where the time in perf.data goes
   perf2cfg report collatz --cfg art.cfg          List one method
+  perf2cfg diff before.json after.json           Say what changed between two reports
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 `diff --fail-above` exceeded.";
 
@@ -21,6 +22,14 @@ Examples:
   perf2cfg report Kernels.collatz --cfg art.cfg  One method, with ART's IR
   perf2cfg report csr_spmm -o spmm.dot           Its graph for Graphviz
   perf2cfg report -o before.json                 Everything, for scripts and for `diff`";
+
+const DIFF_EXAMPLES: &str = "\
+Examples:
+  perf2cfg diff before.json after.json                  Which methods changed
+  perf2cfg diff before.json after.json collatz          The loops and blocks of one
+  perf2cfg diff before.json after.json --fail-above 10  A gate for CI
+
+Write the reports with `perf2cfg report -o NAME.json`. Both runs must do the same work.";
 
 /// Puts a CPU profile on the control-flow graph of the code that ran
 ///
@@ -58,6 +67,9 @@ pub(super) enum Command {
     /// Say where the time goes and why: an overview, or the listing of a method
     #[command(after_help = REPORT_EXAMPLES)]
     Report(Box<ReportArgs>),
+    /// Say what changed between two JSON reports, and whether it is more than noise
+    #[command(after_help = DIFF_EXAMPLES)]
+    Diff(DiffArgs),
     /// Print the completions for a shell
     Completions {
         /// The shell that will load them
@@ -85,6 +97,40 @@ pub(super) struct ReportArgs {
 
     #[command(flatten)]
     pub(super) shared: Shared,
+}
+
+#[derive(Args)]
+pub(super) struct DiffArgs {
+    /// The JSON report from before the change. `-` is standard input
+    pub(super) before: PathBuf,
+
+    /// The JSON report from after it
+    pub(super) after: PathBuf,
+
+    /// Part of a method's name: compare its loops, blocks and instructions
+    pub(super) method: Option<String>,
+
+    /// Exit with 3 if a method got significantly slower by more than this share of its own cost,
+    /// or a new one adds this share to the total
+    #[arg(long, value_name = "PERCENT", value_parser = super::diff::percentage)]
+    #[arg(allow_negative_numbers = true)]
+    pub(super) fail_above: Option<f64>,
+
+    /// Where to write [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub(super) output_file: Option<PathBuf>,
+
+    /// [default: by the output's extension, else text]
+    #[arg(long)]
+    pub(super) format: Option<ComparisonFormat>,
+
+    /// Show the N methods that changed most. JSON is always complete
+    #[arg(long, value_name = "N", conflicts_with = "all")]
+    pub(super) top: Option<std::num::NonZeroUsize>,
+
+    /// Show every method, and every cold block
+    #[arg(long)]
+    pub(super) all: bool,
 }
 
 /// Where a report goes, and how much it shows.

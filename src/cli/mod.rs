@@ -2,6 +2,7 @@
 
 mod annotate;
 mod args;
+mod diff;
 mod report;
 mod terminal;
 
@@ -22,14 +23,12 @@ pub fn main() -> ExitCode {
     let result = match cli.command.take() {
         None => annotate::run(cli),
         Some(Command::Report(args)) => report::run(*args),
+        Some(Command::Diff(args)) => diff::run(args),
         Some(Command::Completions { shell }) => print(|out| {
             clap_complete::generate(shell, &mut Cli::command(), "perf2cfg", out);
             Ok(())
         }),
         Some(Command::Man) => print(man_page),
-    };
-    let is_closed_pipe = |error: &anyhow::Error| {
-        error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
     };
     match result {
         Ok(status) => status,
@@ -40,6 +39,10 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
 }
 
 fn print(render: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> Result<ExitCode> {

@@ -45,6 +45,11 @@ static DEFINITIONS: [Definition; 12] = [
     ratio("ghz", "GHz", CYCLES, &["task-clock", "cpu-clock"], None),
 ];
 
+/// What people call the ratio that JSON calls `key`.
+pub(crate) fn label_of(key: &str) -> &str {
+    DEFINITIONS.iter().find(|definition| definition.key == key).map_or(key, |found| found.label)
+}
+
 /// A ratio that this profile has the events for.
 pub(crate) struct Ratio {
     pub(crate) definition: &'static Definition,

@@ -1,0 +1,64 @@
+//! `perf2cfg diff`.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::args::DiffArgs;
+use super::terminal;
+use crate::text::some_of;
+use crate::{Comparison, ComparisonFormat, ComparisonOptions};
+
+const GATE_EXCEEDED: u8 = 3;
+
+pub(super) fn run(args: DiffArgs) -> Result<ExitCode> {
+    let path = args.output_file.as_deref();
+    let implied = implied_format(path);
+    let format = args.format.unwrap_or(implied);
+    let destination = super::destination(path, [&args.before, &args.after].into_iter())?;
+    let options = ComparisonOptions {
+        format,
+        method: args.method,
+        top: args.top.map(usize::from),
+        all: args.all,
+        screen: terminal::screen(&destination),
+    };
+
+    let comparison = Comparison::new(&args.before, &args.after, options)?;
+    comparison.warnings().iter().for_each(|warning| terminal::say(terminal::WARNING, warning));
+    let may_page = format == ComparisonFormat::Text;
+    match terminal::deliver(&destination, may_page, |out| comparison.write(out)) {
+        // The gate holds even if the reader has seen enough.
+        Err(error) if !super::is_closed_pipe(&error) => return Err(error),
+        _ => {}
+    }
+    let Some(percent) = args.fail_above else { return Ok(ExitCode::SUCCESS) };
+    let regressions = comparison.regressions(percent);
+    if regressions.is_empty() {
+        return Ok(ExitCode::SUCCESS);
+    }
+    let message = format!("--fail-above {percent} is exceeded: {}", some_of(&regressions, 5));
+    terminal::say(terminal::ERROR, &message);
+    Ok(ExitCode::from(GATE_EXCEEDED))
+}
+
+/// The value of `--fail-above`.
+pub(super) fn percentage(typed: &str) -> Result<f64, &'static str> {
+    let number = typed.strip_suffix('%').unwrap_or(typed).trim().parse::<f64>().ok();
+    let number = number.filter(|number| (0.0..f64::INFINITY).contains(number));
+    number.ok_or("give a percentage of zero or more, such as 10")
+}
+
+fn implied_format(output: Option<&Path>) -> ComparisonFormat {
+    let extension = output.and_then(Path::extension).unwrap_or_default();
+    match extension.to_string_lossy().to_lowercase().as_str() {
+        "json" => ComparisonFormat::Json,
+        other @ ("dot" | "gv" | "html" | "htm" | "svg" | "png" | "pdf" | "jpg" | "jpeg" | "gif"
+        | "ps" | "cfg" | "csv" | "tsv" | "xml" | "yaml" | "yml" | "xlsx" | "gz"
+        | "zst") => super::wrong_usage(&format!(
+            "a comparison cannot be a .{other} file; name the output .txt or .json"
+        )),
+        _ => ComparisonFormat::Text,
+    }
+}

@@ -1,0 +1,73 @@
+//! What became of one method or symbol.
+
+use std::collections::BTreeMap;
+
+use super::pairing::Pair;
+use super::stored::{Cost, Costs, Ratios};
+use super::structure::Structure;
+use super::verdict::Verdict;
+
+pub(crate) struct Change {
+    pub(crate) name: String,
+    pub(crate) file: String,
+    /// Here and throughout, an array of two is before and after.
+    pub(crate) costs: [Costs; 2],
+    /// Of the primary event.
+    pub(crate) primary: [Cost; 2],
+    /// Of the hottest compilation.
+    pub(crate) ratios: [Ratios; 2],
+    /// Of the primary event, by kind.
+    pub(crate) overheads: BTreeMap<String, [Cost; 2]>,
+    /// Whether each report has it.
+    pub(crate) present: [bool; 2],
+    /// How many graphs each report has for it.
+    pub(crate) graphs: [usize; 2],
+    /// `None` if a report has it without a graph. Code that came or went has changed.
+    pub(crate) code_changed: Option<bool>,
+    pub(crate) verdict: Option<Verdict>,
+    /// For the methods that METHOD names, or else for those that changed significantly.
+    pub(crate) structure: Option<Box<Structure>>,
+}
+
+impl Change {
+    pub(super) fn new(pair: &Pair, event: &str, verdict: Option<Verdict>) -> Self {
+        let mut overheads: BTreeMap<_, [Cost; 2]> = BTreeMap::new();
+        for side in 0..2 {
+            for (kind, costs) in pair.graphs(side).flat_map(|method| &method.overheads) {
+                overheads.entry(kind.clone()).or_default()[side] += costs.of(event);
+            }
+        }
+        let came_or_went = pair.is_one_sided() && verdict.is_some();
+        Self {
+            name: pair.spokesman().name.to_owned(),
+            file: pair.spokesman().file.to_owned(),
+            costs: pair.costs(),
+            primary: pair.cost(event),
+            ratios: [0, 1].map(|side| {
+                pair.graphs(side).next().map(|method| method.ratios.clone()).unwrap_or_default()
+            }),
+            overheads,
+            present: pair.0.each_ref().map(|side| !side.is_empty()),
+            graphs: [0, 1].map(|side| pair.graphs(side).count()),
+            code_changed: pair.code_changed(event).or(came_or_went.then_some(true)),
+            verdict,
+            structure: None,
+        }
+    }
+
+    pub(crate) fn is_significant(&self) -> bool {
+        self.verdict.as_ref().is_some_and(|verdict| verdict.significant)
+    }
+
+    /// Whether inlining accounts for most of its change, and the rest is noise.
+    pub(crate) fn only_moved(&self) -> bool {
+        let moved = self.verdict.as_ref().and_then(|verdict| verdict.moved.as_ref());
+        !self.is_significant()
+            && moved.is_some_and(|moved| moved.count.abs() >= difference(self.primary).abs() / 2.0)
+    }
+}
+
+/// The count after, less the count before.
+pub(crate) fn difference([before, after]: [Cost; 2]) -> f64 {
+    (i128::from(after.count) - i128::from(before.count)) as f64
+}

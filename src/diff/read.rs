@@ -1,0 +1,160 @@
+//! From a file to a stored report, or to one message that says why not.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::Deserialize;
+use serde_json::error::Category;
+use serde_json::value::RawValue;
+
+use super::stored::{Block, Method, Report};
+use crate::text::grouped;
+
+/// The newest `format_version` that [`super::stored`] describes.
+const NEWEST_VERSION: u64 = 1;
+const MOST_BYTES: u64 = 256 << 20;
+/// A value of three bytes can take a hundred once parsed, so the file's size does not bound memory.
+pub(super) const MOST_VALUES: usize = 2_000_000;
+
+const BOM: &[u8] = b"\xef\xbb\xbf";
+const MAKE_ONE: &str = "write one with `perf2cfg report -o NAME.json`";
+const NARROW_IT: &str = "write a smaller one with `perf2cfg report --dso NAME` or with a METHOD";
+
+/// `-` is standard input.
+pub(super) fn report(path: &Path) -> Result<Report> {
+    let is_stdin = path == Path::new("-");
+    let label = if is_stdin { "standard input".to_owned() } else { path.display().to_string() };
+    let bytes = if is_stdin { contents(io::stdin().lock()) } else { open(path).and_then(contents) };
+    let report = bytes.and_then(|bytes| parse(&bytes)).with_context(|| label.clone())?;
+    Ok(Report { label, ..report })
+}
+
+pub(super) fn blocks(method: &Method) -> Result<Vec<Block>> {
+    serde_json::from_str(method.blocks.get())
+        .map_err(|error| anyhow!("in its `blocks`, {}", super::clipped(&error.to_string())))
+}
+
+/// About how many values some JSON holds, however it is laid out.
+pub(super) fn values_in(json: &str) -> usize {
+    memchr::memchr_iter(b',', json.as_bytes()).count()
+}
+
+fn open(path: &Path) -> Result<File> {
+    ensure!(!path.is_dir(), "this is a folder; name the report in it");
+    let file =
+        File::open(path).map_err(|error| anyhow!("cannot open it: {error}; check the path"))?;
+    check_length(file.metadata()?.len())?;
+    Ok(file)
+}
+
+fn check_length(length: u64) -> Result<()> {
+    ensure!(
+        length <= MOST_BYTES,
+        "this is larger than {} MiB, the limit for a JSON report; {NARROW_IT}",
+        MOST_BYTES >> 20
+    );
+    Ok(())
+}
+
+/// Looks at the first bytes before it reads on, so that an endless stream is refused at once.
+fn contents(source: impl Read) -> Result<Vec<u8>> {
+    const HEAD: u64 = 4096;
+    let unreadable = |error| anyhow!("cannot read it: {error}; check the path");
+    let (mut source, mut bytes) = (source.take(MOST_BYTES + 1), Vec::new());
+    source.by_ref().take(HEAD).read_to_end(&mut bytes).map_err(unreadable)?;
+    identify(&bytes)?;
+    source.read_to_end(&mut bytes).map_err(unreadable)?;
+    check_length(bytes.len() as u64)?;
+    Ok(bytes)
+}
+
+fn identify(head: &[u8]) -> Result<()> {
+    match head.strip_prefix(BOM).unwrap_or(head).trim_ascii_start() {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..] => bail!(
+            "this is UTF-16, which PowerShell's `>` writes, and a report must be UTF-8; convert \
+             it, or {MAKE_ONE}"
+        ),
+        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => {
+            bail!("this is compressed, not a JSON report; unpack it first")
+        }
+        [] if head.is_empty() => bail!("this is empty, not a JSON report; {MAKE_ONE}"),
+        [] | [b'{', ..] => Ok(()),
+        start if start.starts_with(b"PERFILE2") => bail!(
+            "this is a recording, not a JSON report; write its report with `perf2cfg report \
+             --perf-data FILE -o NAME.json`"
+        ),
+        _ => bail!("this is not a JSON report; {MAKE_ONE}"),
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<Report> {
+    let text = str::from_utf8(bytes.strip_prefix(BOM).unwrap_or(bytes)).map_err(|error| {
+        let cause = if error.error_len().is_some() { "is not UTF-8" } else { "is cut short" };
+        anyhow!("this {cause} at byte {}, so it is no JSON report; {MAKE_ONE}", error.valid_up_to())
+    })?;
+    check_version(text)?;
+    check_values(text)?;
+    from_json(text)
+}
+
+/// Comes first, because a newer version may have changed everything else.
+fn check_version(text: &str) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Header {
+        format_version: Option<u64>,
+        diff_version: Option<u64>,
+    }
+    let header: Header = from_json(text)?;
+    match header.format_version {
+        Some(1..=NEWEST_VERSION) => Ok(()),
+        Some(version @ 1..) => bail!(
+            "its format_version is {version}, which is newer than the {NEWEST_VERSION} that this \
+             perf2cfg reads; upgrade perf2cfg"
+        ),
+        _ if header.diff_version.is_some() => {
+            bail!("this is the output of `perf2cfg diff`, not a report; {MAKE_ONE}")
+        }
+        _ => bail!("this JSON is not a report: it has no valid format_version; {MAKE_ONE}"),
+    }
+}
+
+fn check_values(text: &str) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Skim<'a> {
+        #[serde(borrow)]
+        methods: Vec<Unparsed<'a>>,
+    }
+    #[derive(Deserialize)]
+    struct Unparsed<'a> {
+        #[serde(borrow)]
+        blocks: &'a RawValue,
+        #[serde(borrow)]
+        edges: Option<&'a RawValue>,
+    }
+    let all = values_in(text);
+    if all <= MOST_VALUES {
+        return Ok(());
+    }
+    let methods = from_json::<Skim>(text)?.methods;
+    let unparsed =
+        methods.iter().flat_map(|method| method.edges.into_iter().chain([method.blocks]));
+    ensure!(
+        all - unparsed.map(|raw| values_in(raw.get())).sum::<usize>() <= MOST_VALUES,
+        "this has more than {} values outside its graphs, the limit for a JSON report; {NARROW_IT}",
+        grouped(MOST_VALUES as u64)
+    );
+    Ok(())
+}
+
+fn from_json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
+    serde_json::from_str(text).map_err(|error| {
+        let cause = match error.classify() {
+            Category::Eof => "this JSON is cut short",
+            Category::Syntax | Category::Io => "this is not valid JSON",
+            Category::Data => "this JSON is not a sound report",
+        };
+        anyhow!("{cause}: {}; {MAKE_ONE}", super::clipped(&error.to_string()))
+    })
+}
