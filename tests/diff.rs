@@ -85,6 +85,21 @@ fn collatz_is_the_one_change_in_bench_v2() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
+fn other_recorders_and_sampling_rates_show_no_change() {
+    let (sandbox, folder) = (Sandbox::new(), corpus("art/bench/x86_64"));
+    let runs = ["simpleperf-cpu-clock", "simpleperf-g-nounwind", "perf61-plain", "perf612-3events"];
+    sandbox.copy("base.odex", &folder.join("base.odex"));
+    for (index, run) in runs.iter().enumerate() {
+        sandbox.copy("perf.data", &folder.join(format!("{run}.data")));
+        sandbox.run(&format!("report --symfs base.odex -o {run}.json")).ok();
+        for earlier in &runs[..index] {
+            sandbox.run(&format!("diff {earlier}.json {run}.json")).prints(&["No significant"]);
+        }
+    }
+}
+
+#[test]
 fn the_gate_measures_beyond_the_drift_and_outlives_a_closed_pipe() {
     // 10 % of drift, and 30 % on top of it.
     let sandbox =

@@ -55,6 +55,7 @@ impl Drift {
         costs: impl Iterator<Item = [Tally; 2]>,
     ) -> Option<Self> {
         let witnesses = without_outliers(costs.filter_map(Witness::new).collect())?;
+        let witnesses = without_the_oddest(witnesses);
         let scatter = scatter(&witnesses).max(LEAST_SCATTER);
         let (shift, weight) = mean(&witnesses, scatter);
         let error = weight.recip().sqrt();
@@ -89,6 +90,24 @@ fn without_outliers(mut witnesses: Vec<Witness>) -> Option<Vec<Witness>> {
     Some(witnesses)
 }
 
+/// Among few witnesses, one that changed widens the scatter enough to hide in it. So the one that
+/// fits worst has to agree with what the others say without it.
+fn without_the_oddest(witnesses: Vec<Witness>) -> Vec<Witness> {
+    let (centre, weight) = mean(&witnesses, LEAST_SCATTER);
+    let misfit = |index: &usize| {
+        let Witness { shift, variance } = witnesses[*index];
+        (shift - centre).powi(2) / (variance + LEAST_SCATTER.powi(2) - weight.recip())
+    };
+    let oddest = (0..witnesses.len()).max_by(|a, b| misfit(a).total_cmp(&misfit(b)));
+    let Some(oddest) = oddest.filter(|_| witnesses.len() > 2) else { return witnesses };
+    let mut others = witnesses.clone();
+    let Witness { shift, variance } = others.swap_remove(oddest);
+    let scatter = scatter(&others).max(LEAST_SCATTER);
+    let (centre, weight) = mean(&others, scatter);
+    let deviation = (variance + scatter.powi(2) + weight.recip()).sqrt();
+    if (shift - centre).abs() > OUTLYING * deviation { others } else { witnesses }
+}
+
 /// A weighted median. Where the vote is close, the value nearer to zero wins.
 fn middle(witnesses: &[Witness], value: impl Fn(&Witness) -> f64) -> Option<f64> {
     // Levels the weights of well sampled witnesses, so that the hottest cannot outvote the rest.
@@ -115,15 +134,20 @@ fn mean(witnesses: &[Witness], scatter: f64) -> (f64, f64) {
     (witnesses.iter().map(|witness| witness.shift * weight(witness)).sum::<f64>() / all, all)
 }
 
-/// DerSimonian and Laird's estimate, enlarged where it rests on few witnesses, as Student's t is.
+/// The spread that sampling does not explain: one scoring step of its restricted likelihood.
+///
+/// The weights are squared, so the well sampled witnesses decide. A timer that beats against a
+/// short method makes that one erratic, which says nothing of the hot ones.
 fn scatter(witnesses: &[Witness]) -> f64 {
     if witnesses.len() < 2 {
         return 0.0;
     }
-    let freedom = (witnesses.len() - 1) as f64;
-    let (centre, weight) = mean(witnesses, 0.0);
-    let misfit: f64 = witnesses.iter().map(|it| (it.shift - centre).powi(2) / it.variance).sum();
-    let squares: f64 = witnesses.iter().map(|witness| witness.variance.powi(-2)).sum();
-    let variance = (misfit - freedom) / (weight - squares / weight).max(1.0);
-    (variance.max(0.0) * (1.0 + 6.0 / freedom)).sqrt()
+    let (centre, all) = mean(witnesses, LEAST_SCATTER);
+    let (mut excess, mut weights) = (0.0, 0.0);
+    for Witness { shift, variance } in witnesses {
+        let weight = (variance + LEAST_SCATTER.powi(2)).powi(-2);
+        excess += weight * ((shift - centre).powi(2) + all.recip() - variance);
+        weights += weight;
+    }
+    (excess / weights).max(0.0).sqrt()
 }

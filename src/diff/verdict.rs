@@ -13,6 +13,8 @@ use crate::text::file_name;
 /// Now and then a small method costs a quarter more for no reason in its code, and no number of
 /// samples averages that out. So unchanged code must also move this share of the whole profile.
 const LEAST_SHARE_IF_UNCHANGED: f64 = 0.002;
+/// The same code at another cost is the less likely story, so it needs this much more evidence.
+const DOUBT_IF_UNCHANGED: usize = 10;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Verdict {
@@ -74,11 +76,15 @@ pub(super) fn judge(
 
     let verdict = |pair: &Pair, Restated { tallies, partner }| {
         let (sigmas, change) = (expected.sigmas(tallies), net(tallies));
-        let matters = pair.code_changed(event) != Some(false)
-            || change.abs() >= LEAST_SHARE_IF_UNCHANGED * total;
+        let significant = if pair.code_changed(event) == Some(false) {
+            change.abs() >= LEAST_SHARE_IF_UNCHANGED * total
+                && noise::is_significant(sigmas, tests * DOUBT_IF_UNCHANGED)
+        } else {
+            noise::is_significant(sigmas, tests)
+        };
         let moved = (net(pair.cost(event).map(Tally::from)) - change) * expected.factor;
         Verdict {
-            significant: matters && noise::is_significant(sigmas, tests),
+            significant,
             sigmas,
             net_percent: (tallies[0].count > 0.0).then(|| change / tallies[0].count * 100.0),
             percent_of_total: change / total * 100.0,
