@@ -120,9 +120,16 @@ pub(super) fn remark_on_files(profile: &mut Profile, placement: &Placement, inpu
             .map(|map| &map.path)
             .chain(file.rejected.iter().map(|(path, _)| path));
         profile.found_files.extend(binaries.chain(others).cloned());
-        let first = file.rejected.first().filter(|_| file.binary.is_none());
+        let first = file
+            .rejected
+            .first()
+            .filter(|(path, _)| file.binary.is_none() || inputs.symfs.contains(path));
+        let remedy = if file.binary.is_none() { ". Pass that one with --symfs" } else { "" };
         warnings.extend(first.map(|(path, contradiction)| {
-            format!("{} was not used: {contradiction}, so it is not the build that ran. Pass that one with --symfs", path.display())
+            format!(
+                "{} was not used: {contradiction}, so it is not the build that ran{remedy}",
+                path.display()
+            )
         }));
     }
     for unused in

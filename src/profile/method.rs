@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::analysis::branches::{Branches, EdgeCounts};
 use super::{Costs, Query};
-use crate::graph::{Address, Edge, Graph, Offset, Overhead, SourceLine};
+use crate::graph::{Address, Edge, Graph, Instruction, Offset, Overhead, SourceLine};
 
 pub(crate) struct Method {
     pub(crate) name: String,
@@ -35,6 +35,7 @@ pub(crate) struct Method {
     pub(crate) branches: Option<Branches>,
     overhead_kinds: OnceLock<Vec<Option<Overhead>>>,
     overheads: OnceLock<BTreeMap<Overhead, Costs>>,
+    loop_blocks: OnceLock<Vec<Vec<usize>>>,
 }
 
 /// A function's cost in a method that it was inlined into.
@@ -85,12 +86,25 @@ impl Method {
             branches: None,
             overhead_kinds: OnceLock::new(),
             overheads: OnceLock::new(),
+            loop_blocks: OnceLock::new(),
         }
     }
 
     /// The sampled instructions, and their costs.
     pub(crate) fn sampled(&self) -> impl Iterator<Item = (usize, &Costs)> {
         self.instruction_costs.iter().enumerate().filter(|(_, costs)| !costs.is_empty())
+    }
+
+    /// The same in one loop, with the loops inside it.
+    pub(crate) fn sampled_in_loop(
+        &self,
+        index: usize,
+    ) -> impl Iterator<Item = (&Instruction, &Costs)> {
+        let blocks = self.loop_blocks.get_or_init(|| self.graph.loop_blocks())[index].iter();
+        let indices = blocks.flat_map(|&block| &self.graph.blocks[block].instructions);
+        indices
+            .map(|&at| (&self.graph.instructions[at], &self.instruction_costs[at]))
+            .filter(|(_, costs)| !costs.is_empty())
     }
 
     pub(crate) fn is_called(&self, query: &Query) -> bool {

@@ -179,6 +179,13 @@ impl Recording {
                     .to_owned(),
             );
         }
+        if tally.not_unwound {
+            warnings.push(
+                "its stacks were copied but not unwound, so there are no callers or total costs; \
+                 record with -g and frame pointers, or let simpleperf unwind"
+                    .to_owned(),
+            );
+        }
         let mut events = survey.events;
         events.iter_mut().zip(tally.scales).for_each(|(event, scale)| event.scale = scale);
         Ok(Self {

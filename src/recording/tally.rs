@@ -7,7 +7,7 @@ use std::ops::Range;
 use anyhow::Result;
 use indexmap::IndexSet;
 use linux_perf_event_reader::constants::{PERF_CONTEXT_MAX, PERF_CONTEXT_USER};
-use linux_perf_event_reader::{AttrFlags, BranchSampleFormat, CpuMode, RecordType};
+use linux_perf_event_reader::{AttrFlags, BranchSampleFormat, CpuMode, RecordType, SampleFormat};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::attrs::Attr;
@@ -31,6 +31,8 @@ pub(super) struct Tally {
     /// Sample records, filtered or not.
     pub(super) records: u64,
     pub(super) fingerprint: u64,
+    /// Whether samples hold copies of the stack that nobody has unwound.
+    pub(super) not_unwound: bool,
 }
 
 pub(super) fn add_up(
@@ -292,6 +294,18 @@ impl Walk<'_> {
     }
 
     fn finish(mut self) -> Tally {
+        // Chains that stop at the kernel's edge would make every total equal to the self cost.
+        let copies_stack = self
+            .survey
+            .attrs
+            .iter()
+            .any(|attr| attr.layout.sample_format.contains(SampleFormat::STACK_USER));
+        self.tally.not_unwound =
+            self.with_chains && copies_stack && self.frames.iter().all(|site| site.space.is_none());
+        if self.tally.not_unwound {
+            self.tally.chains.clear();
+            self.frames.clear();
+        }
         let (places, dsos) = (self.places(), &self.filter.dsos);
         let wanted: Vec<bool> = self
             .survey
@@ -302,7 +316,7 @@ impl Walk<'_> {
         let hits = self.costs.iter().map(|(&(site, event, chain), &cost)| Hit {
             place: places[&site],
             event,
-            chain,
+            chain: chain.filter(|_| !self.tally.not_unwound),
             cost,
         });
         self.tally.hits = hits.filter(|hit| wanted[hit.place.file as usize]).collect();

@@ -214,6 +214,19 @@ fn inlined_callees_cost_what_they_cost_alone() {
 
 #[test]
 #[ignore = "needs the corpus"]
+fn total_costs_need_stacks_that_were_unwound() {
+    let total = |name: &str| {
+        let report = sandbox(&format!("bench/x86_64/simpleperf-g-{name}"), "bench/x86_64", None)
+            .report("--cfg art.cfg.zst");
+        let count = method(&report, "runAll")["total_costs"]["cpu-clock"]["count"].as_f64();
+        count.map(|count| count / report["events"][0]["count"].as_f64().unwrap())
+    };
+    assert!(total("dwarf").unwrap() > 0.95, "it calls everything else");
+    assert_eq!(total("nounwind"), None);
+}
+
+#[test]
+#[ignore = "needs the corpus"]
 fn the_output_is_the_same_with_one_thread_or_many() {
     let sandbox = sandbox("large/x86_64/perf-cpu-clock", "large/x86_64", Some("large/x86_64"));
     sandbox.copy("art.cfg", &art("large/x86_64/art.cfg.zst"));

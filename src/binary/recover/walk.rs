@@ -36,6 +36,7 @@ struct Walk<'a> {
     pending: BTreeSet<Offset>,
     /// Tables whose length no comparison gives away, and their jumps.
     unbounded: Vec<(Offset, Table)>,
+    indirect_jumps: usize,
     /// Whether an instruction was unknown, or two overlapped, so that boundaries are in doubt.
     irregular: bool,
     found: Found,
@@ -47,6 +48,7 @@ pub(super) fn walk(decoder: Decoder, sampled: &[Offset]) -> Found {
         decoder,
         pending: BTreeSet::new(),
         unbounded: Vec::new(),
+        indirect_jumps: 0,
         irregular: false,
         found: Found {
             instructions: Vec::new(),
@@ -146,6 +148,11 @@ impl Walk<'_> {
     fn resolve_switch(&mut self, jump: Offset) {
         // Compilers hoist a table's address out of loops, but rarely further than this.
         const LOOK_BACK: usize = 4096;
+        const MOST_SWITCHES: usize = 4096;
+        self.indirect_jumps += 1;
+        if self.indirect_jumps > MOST_SWITCHES {
+            return;
+        }
         let window = &self.bytes[jump.index().saturating_sub(LOOK_BACK)..=jump.index()];
         let earlier = window.iter().rev().filter_map(|byte| match byte {
             Byte::Start(index) => Some(&self.found.instructions[*index as usize]),

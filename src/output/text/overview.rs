@@ -28,12 +28,19 @@ pub(super) fn write(page: &mut Page, profile: &Profile, top: usize) {
     write_cycles(page, profile, fewer);
     write_overheads(page, profile, primary);
     write_findings(page, profile, fewer);
-    if let Some(hottest) = profile.methods.first() {
-        page.gap();
-        let command = shlex::try_quote(&Name::new(&hottest.name).short())
-            .map(String::from)
-            .unwrap_or_default();
-        page.paragraph("", &format!("~ rests on under {ENOUGH_SAMPLES} samples. For a listing, name a method: perf2cfg report {command}"), DIM);
+    let hottest_loop = profile
+        .hot_loops(1)
+        .pop()
+        .map(|hot| hot.callee.unwrap_or(&profile.methods[hot.method].name));
+    page.gap();
+    page.paragraph("", &format!("~ rests on under {ENOUGH_SAMPLES} samples."), DIM);
+    if let Some(name) = hottest_loop.or(profile.methods.first().map(|method| &*method.name)) {
+        let word = shlex::try_quote(&Name::new(name).short()).map(String::from).unwrap_or_default();
+        page.paragraph(
+            "",
+            &format!("For a listing, add a method's name to this command, such as {word}"),
+            DIM,
+        );
     }
 }
 

@@ -59,9 +59,7 @@ impl Profile {
     ) -> Option<&'a SourceLine> {
         let graph = &method.graph;
         let mut lines: IndexMap<&SourceLine, u64> = IndexMap::new();
-        for (instruction, costs) in
-            method.sampled().map(|(at, costs)| (&graph.instructions[at], costs))
-        {
+        for (instruction, costs) in method.sampled_in_loop(index) {
             if let Some(line) = instruction
                 .source
                 .as_ref()
@@ -111,10 +109,7 @@ impl Method {
     /// The innermost inlined function that holds all of a loop's sampled code.
     pub(crate) fn loop_callee(&self, index: usize) -> Option<&str> {
         let graph = &self.graph;
-        let mut instructions = self
-            .sampled()
-            .map(|(at, _)| &graph.instructions[at])
-            .filter(|i| graph.in_loop(i.block, index));
+        let mut instructions = self.sampled_in_loop(index).map(|(instruction, _)| instruction);
         let mut common: Vec<usize> = graph.inlined_through(instructions.next()?).collect();
         for instruction in instructions {
             common.retain(|&call| graph.inlined_through(instruction).any(|other| other == call));
