@@ -63,6 +63,7 @@ pub(super) fn parse(text: &[u8], isa: Option<Isa>) -> Option<Graph> {
         isa,
         origin: Origin::Dump,
         managed: true,
+        by_jit: ir.iter().find_map(is_jits),
         blocks,
         instructions,
         ir,
@@ -95,6 +96,19 @@ fn instruction(isa: Isa, code: &Code) -> Instruction {
         _ => Target::Outside,
     });
     Instruction::new(code.offset, &bytes, text, flow)
+}
+
+/// The two compilers load classes and methods differently, and only the JIT counts hotness.
+fn is_jits(ir: &Ir) -> Option<bool> {
+    match ir.kind() {
+        "LoadClass" | "LoadString" | "InvokeStaticOrDirect" => match ir.attribute("load_kind:")? {
+            "BssEntry" | "BootImageRelRo" | "AppImageRelRo" | "BootImageLinkTimePcRelative" => {
+                Some(false)
+            }
+            kind => kind.starts_with("Jit").then_some(true),
+        },
+        kind => kind.starts_with("CompileOptimizedSlowPath").then_some(true),
+    }
 }
 
 /// For dumps without metadata, which are older than ART for RISC-V.

@@ -36,6 +36,8 @@ pub(crate) struct Graph {
     pub(crate) origin: Origin,
     /// Whether ART compiled it, so that its idioms and reserved registers apply.
     pub(crate) managed: bool,
+    /// Whether the JIT made it or dex2oat, where a dump shows that.
+    pub(crate) by_jit: Option<bool>,
     pub(crate) blocks: Vec<Block>,
     /// In address order.
     pub(crate) instructions: Vec<Instruction>,

@@ -51,7 +51,11 @@ impl Graph {
     pub(crate) fn code_hash(&self) -> u64 {
         let mut hash = 0xcbf2_9ce4_8422_2325_u64;
         for (index, instruction) in self.instructions.iter().enumerate() {
-            if instruction.flow == Flow::Data || instruction.only_sampled {
+            // Padding depends on the address, and only a dump lists what cannot be reached of it.
+            if instruction.flow == Flow::Data
+                || instruction.only_sampled
+                || instruction.text.starts_with("nop")
+            {
                 continue;
             }
             let mask = self.mask(index).unwrap_or_default();
@@ -193,10 +197,9 @@ impl Graph {
     /// The JIT embeds the addresses of classes, methods and its profiling counters.
     fn jit_mask(&self, index: usize) -> Option<Mask> {
         let instruction = &self.instructions[index];
-        let ir = self.ir_of(instruction)?;
-        let embeds = ir.kind().starts_with("Invoke")
-            || ir.id().is_none()
-            || ir.text.contains("load_kind:Jit");
+        let ir = self.ir_of(instruction).filter(|_| self.by_jit == Some(true))?;
+        let embeds = ir.id().is_none()
+            || ["Invoke", "Load", "Goto"].iter().any(|kind| ir.kind().starts_with(kind));
         let assembly = Assembly::new(&instruction.text);
         let value = assembly.displacement().or_else(|| number(assembly.operand(1)))?;
         (embeds && value.unsigned_abs() > 0xff_ffff)

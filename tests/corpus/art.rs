@@ -100,7 +100,12 @@ fn name_and_fit_alone_place_recordings_with_symbols() {
 #[ignore = "needs the corpus"]
 fn every_recording_is_placed_on_machine_code() {
     for (recording, dump, folder) in recordings().filter(|(name, ..)| !name.contains("jit")) {
-        let report = sandbox(&recording, dump, Some(folder)).report("");
+        let sandbox = sandbox(&recording, dump, Some(folder));
+        let report = sandbox.report("");
+        let dumped = sandbox.report("--cfg art.cfg.zst");
+        for (recovered, dumped) in items(&report["methods"]).zip(items(&dumped["methods"])) {
+            assert_eq!(recovered["code_hash"], dumped["code_hash"], "{}", dumped["name"]);
+        }
         assert_eq!(expected(&recording).check(&report, "machine-code"), 1.0);
     }
 }

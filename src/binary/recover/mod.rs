@@ -27,6 +27,7 @@ pub(super) fn function(
         isa: binary.elf.isa,
         origin: Origin::MachineCode,
         managed: binary.elf.is_oat(),
+        by_jit: None,
         blocks: Vec::new(),
         instructions: found.instructions,
         ir: Vec::new(),

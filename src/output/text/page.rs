@@ -199,11 +199,7 @@ impl Page {
             self.line(&cells.collect::<Vec<_>>(), INDENT, GUTTER);
         }
         if left_out {
-            self.paragraph(
-                "  ",
-                "Some columns do not fit: widen the terminal, or choose events with -e.",
-                DIM,
-            );
+            self.paragraph("  ", "Some columns do not fit; widen the terminal to see them.", DIM);
         }
     }
 

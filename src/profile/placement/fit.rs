@@ -64,24 +64,11 @@ pub(super) struct Listing<'a> {
     graph: &'a Graph,
     declared_isa: Option<Isa>,
     sizes: RangeInclusive<u64>,
-    /// Whether the JIT made it, where the way it loads classes and methods shows that.
-    by_jit: Option<bool>,
 }
 
 impl<'a> Listing<'a> {
     pub(super) fn new(compilation: &Compilation, graph: &'a Graph) -> Self {
-        let kinds = graph
-            .ir
-            .iter()
-            .filter(|ir| ir.kind().starts_with("Load") || ir.kind() == "InvokeStaticOrDirect");
-        let by_jit =
-            kinds.filter_map(|ir| ir.attribute("load_kind:")).find_map(|kind| match kind {
-                "BssEntry" | "BootImageRelRo" | "AppImageRelRo" | "BootImageLinkTimePcRelative" => {
-                    Some(false)
-                }
-                _ => kind.starts_with("Jit").then_some(true),
-            });
-        Self { graph, declared_isa: compilation.isa, sizes: possible_sizes(graph), by_jit }
+        Self { graph, declared_isa: compilation.isa, sizes: possible_sizes(graph) }
     }
 
     pub(super) fn judge(
@@ -101,7 +88,7 @@ impl<'a> Listing<'a> {
         {
             return Verdict::OtherIsa;
         }
-        if self.by_jit.is_some_and(|by_jit| by_jit != (file.kind() == Kind::Jit)) {
+        if graph.by_jit.is_some_and(|by_jit| by_jit != (file.kind() == Kind::Jit)) {
             return Verdict::OtherCompiler;
         }
         let code = file.binary.as_ref().and_then(|binary| binary.code(symbol));
