@@ -44,7 +44,8 @@ pub fn run(input: &[u8], dump: Option<&[u8]>, recording: &[u8]) {
             return annotation.iter().for_each(|job| _ = job.write(&mut sink()).unwrap());
         }
     };
-    if let Ok(report) = Report::new(&inputs, ReportOptions { format, method, ..Default::default() }) {
+    if let Ok(report) = Report::new(&inputs, ReportOptions { format, method, ..Default::default() })
+    {
         report.write(&mut sink()).unwrap();
     }
 }

@@ -201,8 +201,8 @@ fn what_cannot_be_compared_gets_one_message() {
     ] {
         sandbox.write("c.json", bytes).run("diff a.json c.json").fails(&["c.json", cause]);
     }
-    std::fs::File::create(sandbox.path("c.json")).unwrap().set_len((256 << 20) + 1).unwrap();
-    sandbox.run("diff a.json c.json").fails(&["256 MiB"]);
+    std::fs::File::create(sandbox.path("c.json")).unwrap().set_len((768 << 20) + 1).unwrap();
+    sandbox.run("diff a.json c.json").fails(&["768 MiB"]);
     sandbox.run("diff a.json b.json nothing").fails(&["matches `nothing`"]);
     sandbox.run("diff a.json b.json -o b.json").fails(&["overwrite"]);
     for usage in ["-o x.dot", "-o x.html", "--fail-above NaN", "--fail-above -1"] {

@@ -14,9 +14,9 @@ use crate::text::grouped;
 
 /// The newest `format_version` that [`super::stored`] describes.
 const NEWEST_VERSION: u64 = 1;
-const MOST_BYTES: u64 = 256 << 20;
+const MOST_BYTES: u64 = 768 << 20;
 /// A value of three bytes can take a hundred once parsed, so the file's size does not bound memory.
-pub(super) const MOST_VALUES: usize = 2_000_000;
+pub(super) const MOST_VALUES: usize = 4_000_000;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 const MAKE_ONE: &str = "write one with `perf2cfg report -o NAME.json`";
