@@ -20,7 +20,8 @@
 //! # Ok::<(), anyhow::Error>(())
 //! ```
 //!
-//! Every error is one message for a person: the file, the cause and the remedy. Print it with `{:#}`.
+//! Every error is one message for a person: the file, the cause and the remedy. Print it with
+//! `{:#}`.
 
 // Data flows from the three sources, through the profile, to the outputs.
 mod binary;

@@ -11,7 +11,8 @@ type Maker = fn(u64) -> Inputs;
 
 pub(crate) fn run() {
     println!(
-        "\n### Ten times the input\n\n| Input | Command | Time | Times ten | Memory | Times ten |\n|---|---|--:|--:|--:|--:|"
+        "\n### Ten times the input\n\n| Input | Command | Time | Times ten | Memory | Times ten \
+         |\n|---|---|--:|--:|--:|--:|"
     );
     let cases: [(&str, Maker); 7] = [
         ("300,000 samples", samples),

@@ -2,7 +2,8 @@
 //!
 //!     cargo bench --bench speed -- [art] [full] [native] [growth]
 //!
-//! `art` and `full` need the corpus in `PERF2CFG_CORPUS`. Peers that are not installed are left out.
+//! `art` and `full` need the corpus in `PERF2CFG_CORPUS`. Peers that are not installed are left
+//! out.
 
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -126,7 +127,12 @@ fn full() {
 fn native() {
     let sandbox = Sandbox::new();
     sandbox.copy("work.cpp", &testdata("native/work.cpp"));
-    let functions = (0..1500).map(|n| format!("pub fn f{n}(v: Vec<[u8; {n}]>) -> String {{ v.iter().map(|x| format!(\"{{x:?}}\")).collect() }}\n"));
+    let functions = (0..1500).map(|n| {
+        format!(
+            "pub fn f{n}(v: Vec<[u8; {n}]>) -> String {{ v.iter().map(|x| \
+             format!(\"{{x:?}}\")).collect() }}\n"
+        )
+    });
     sandbox.write("many.rs", functions.collect::<String>());
     let record = "perf record -e cpu-clock -o perf.data";
     for (title, runs, preparation) in [

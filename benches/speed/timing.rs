@@ -53,7 +53,8 @@ impl<'a> Bench<'a> {
     pub(crate) fn start(title: &str, sandbox: &'a Sandbox, runs: usize) -> Self {
         run(sandbox, "sync");
         println!(
-            "\n### {title}\n\n| Work | Time | Memory | Beside | Its time | Ratio |\n|---|--:|--:|---|--:|--:|"
+            "\n### {title}\n\n| Work | Time | Memory | Beside | Its time | Ratio \
+             |\n|---|--:|--:|---|--:|--:|"
         );
         Self { sandbox, runs }
     }

@@ -46,7 +46,8 @@ pub(super) fn choose_format(asked: Option<Format>, output: Option<&Path>) -> For
         "dot" | "gv" => Format::Dot,
         picture @ ("svg" | "png" | "pdf" | "jpg" | "jpeg" | "gif" | "ps") => {
             super::wrong_usage(&format!(
-                "perf2cfg does not write .{picture}; write a .dot report, and draw it with `dot -T{picture}`"
+                "perf2cfg does not write .{picture}; write a .dot report, and draw it with `dot \
+                 -T{picture}`"
             ))
         }
         other @ ("cfg" | "csv" | "tsv" | "xml" | "yaml" | "yml" | "xlsx" | "gz" | "zst") => {

@@ -82,7 +82,10 @@ fn pool_read_by(graph: &Graph, index: usize) -> Option<Range<usize>> {
         |end: u64| graph.instructions.partition_point(|other| u64::from(other.offset.0) < end);
     // The assembler jumps over a pool, unless nothing runs into it anyway.
     const LONGEST_POOL: usize = 1024;
-    let leaps = |other: &Instruction| matches!(other.flow, Flow::Jump(Target::Local(to)) if u64::from(to.0) > at);
+    let leaps = |other: &Instruction| match other.flow {
+        Flow::Jump(Target::Local(to)) => u64::from(to.0) > at,
+        _ => false,
+    };
     let jump = (index..first)
         .rev()
         .take(LONGEST_POOL)

@@ -46,13 +46,13 @@ pub(super) fn build(path: &Path, with_history: bool, progress: &ProgressBar) -> 
     }
     ensure!(
         dump.compilations.iter().any(|compilation| !compilation.is_metadata()),
-        "the dump is empty: it holds no whole method. Check dex2oat's --compiler-filter and --verbose-methods, \
-         and that no later run truncated the file"
+        "the dump is empty: it holds no whole method. Check dex2oat's --compiler-filter and \
+         --verbose-methods, and that no later run truncated the file"
     );
     ensure!(
         dump.compilations.iter().any(|compilation| compilation.disassembly().is_some()),
-        "no method has a `disassembly (after)` pass, so there is no machine code to put samples on. \
-         perf2cfg reads ART's dumps (dex2oat --dump-cfg), not those of other compilers"
+        "no method has a `disassembly (after)` pass, so there is no machine code to put samples \
+         on. perf2cfg reads ART's dumps (dex2oat --dump-cfg), not those of other compilers"
     );
     Ok(dump)
 }
@@ -172,7 +172,8 @@ fn scan_in_order(source: &Source, with_history: bool, progress: &ProgressBar) ->
         }
         if found.length > limit {
             return refuse(
-                "it expands over 1000-fold and beyond 8 GiB, which no dump does; unpack it first if it is one",
+                "it expands over 1000-fold and beyond 8 GiB, which no dump does; unpack it first \
+                 if it is one",
             );
         }
         found.take(piece, with_history)
@@ -197,7 +198,10 @@ fn group(marks: Vec<(u64, Mark)>, length: u64, set_aside: bool) -> Result<Vec<Co
                 if let Some(description) = name.strip_prefix("isa:") {
                     let word = description.split(' ').next().unwrap_or_default();
                     isa = Some(Isa::named(word).with_context(|| {
-                        format!("its instruction set `{word}` is not one of x86, x86_64, arm, arm64 and riscv64")
+                        format!(
+                            "its instruction set `{word}` is not one of x86, x86_64, arm, arm64 \
+                             and riscv64"
+                        )
                     })?);
                 }
                 compilations.push(Compilation {
@@ -220,8 +224,8 @@ fn group(marks: Vec<(u64, Mark)>, length: u64, set_aside: bool) -> Result<Vec<Co
                 let earlier = compilation.passes[kind as usize].replace(Pass { span, stored_at });
                 ensure!(
                     earlier.is_none() || kind != PassKind::Disassembly,
-                    "`{}` has two disassembly passes: several compiler threads have interleaved their \
-                     methods. Dump again with dex2oat's -j1",
+                    "`{}` has two disassembly passes: several compiler threads have interleaved \
+                     their methods. Dump again with dex2oat's -j1",
                     compilation.name
                 );
             }
@@ -245,7 +249,8 @@ fn drop_cut_off_end(dump: &mut Dump) -> Result<()> {
         }
     }
     dump.warnings.push(format!(
-        "{}: the dump is cut off, so only its whole compilations were used; let the compiler finish",
+        "{}: the dump is cut off, so only its whole compilations were used; let the compiler \
+         finish",
         dump.path.display()
     ));
     Ok(())

@@ -210,7 +210,8 @@ impl<'a> Across<'a> {
             invokes.iter().position(|candidate| candidate.id() == Some(*invoke))
         };
         let mut anchors: Vec<_> = body.iter().map(|&index| result_of(&graph.ir[index])).collect();
-        // The outer frame is the invoke's own. Where two invokes share it, the callee's size differs.
+        // The outer frame is the invoke's own. Where two invokes share it, the callee's size
+        // differs.
         let framed: Vec<_> = (body.iter().enumerate())
             .filter_map(|(at, &index)| match frames(&graph.ir[index])[..] {
                 [.., callee, outer] => Some((at, outer, callee.split(',').count())),

@@ -68,7 +68,8 @@ impl Source {
         match self.packing {
             Packing::Plain => anyhow::anyhow!("cannot read it: {error}"),
             Packing::Zstd if error.to_string().contains("memory") => anyhow::anyhow!(
-                "its zstd window is over the limit of 128 MiB; unpack it, or compress it with --long=27"
+                "its zstd window is over the limit of 128 MiB; unpack it, or compress it with \
+                 --long=27"
             ),
             _ => anyhow::anyhow!(
                 "cannot decompress it ({error}); it is damaged or cut short, so copy it again"
@@ -123,14 +124,15 @@ fn check_start(head: &[u8]) -> Result<()> {
         [0x7f, b'E', b'L', b'F', ..] =>
             "this is a compiled file, not a CFG dump; pass it with --symfs",
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-            "it is in UTF-16, as PowerShell's `>` writes it; fetch the dump with `adb pull`, or save it as UTF-8"
+            "it is in UTF-16, as PowerShell's `>` writes it; fetch the dump with `adb pull`, or \
+             save it as UTF-8"
         }
         [0xfd, b'7', b'z', b'X', b'Z', ..] | [b'B', b'Z', b'h', ..] | [b'P', b'K', 3, 4, ..] => {
             "it is compressed with neither zstd nor gzip; unpack it first"
         }
         _ => {
-            "this is not a CFG dump: it does not start with `begin_compilation`. Pass the file that \
-             dex2oat's --dump-cfg wrote"
+            "this is not a CFG dump: it does not start with `begin_compilation`. Pass the file \
+             that dex2oat's --dump-cfg wrote"
         }
     })
 }

@@ -105,9 +105,10 @@ impl Graph {
     /// Without IR, a spill cannot be told from a local variable.
     fn by_text(&self, instruction: &Instruction) -> Option<Overhead> {
         let assembly = Assembly::new(&instruction.text);
-        let moves_stack = matches!(assembly.mnemonic, "push" | "pop" | "push.w" | "vpush" | "vpop" | "leave")
-            // 32-bit x86 pushes arguments too.
-            && self.isa != Isa::X86
+        let saves =
+            ["push", "pop", "push.w", "vpush", "vpop", "leave"].contains(&assembly.mnemonic);
+        // 32-bit x86 pushes arguments too.
+        let moves_stack = saves && self.isa != Isa::X86
             || matches!(assembly.operand(0), "sp" | "rsp" | "esp")
             || matches!(assembly.mnemonic, "stp" | "ldp") && assembly.operands.contains("x30, [sp");
         match instruction.flow {

@@ -98,7 +98,8 @@ pub(super) fn stale_warning(placement: &Placement, dump: &Dump) -> Option<String
         stale.iter().map(|function| Name::new(&placement.name(function)).path.to_owned()).collect();
     (!names.is_empty()).then(|| {
         format!(
-            "{} is stale for {}: the code that ran is not the code in the dump. Dump the build that was recorded",
+            "{} is stale for {}: the code that ran is not the code in the dump. Dump the build \
+             that was recorded",
             dump.path.display(),
             some_of(&Vec::from_iter(names), 10)
         )
@@ -152,7 +153,8 @@ pub(super) fn remark_on_files(profile: &mut Profile, placement: &Placement, inpu
     let names: IndexSet<_> = unchecked.map(|file| file_name(&file.mapped.path)).collect();
     if !names.is_empty() {
         profile.notes.push(format!(
-            "no bytes were compared with the dump, so a change of equal size would go unseen; pass {} with --symfs",
+            "no bytes were compared with the dump, so a change of equal size would go unseen; \
+             pass {} with --symfs",
             some_of(&Vec::from_iter(names), 3)
         ));
     }

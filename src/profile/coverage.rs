@@ -99,28 +99,48 @@ impl Gap {
         let needs = format!("needs {file}: pass --symfs");
         match self {
             Self::Uncovered(kind) => uncovered(*kind, file, means),
-            Self::NoSymbols(Kind::BootImage) if !means.machine_code => uncovered(Kind::BootImage, file, means),
+            Self::NoSymbols(Kind::BootImage) if !means.machine_code => {
+                uncovered(Kind::BootImage, file, means)
+            }
             Self::NoSymbols(Kind::BootImage) => format!("ran in the boot image; {needs}"),
-            Self::NoSymbols(_) => format!("ran in code that the recording has no symbols for; {needs}"),
-            Self::BetweenFunctions(_) => format!("ran in {file}, outside the functions that it lists"),
-            Self::NoDisassembly(_) => "ran in methods whose dump has no disassembly; dump them on a system that \
-                has libart-disassembler.so"
+            Self::NoSymbols(_) => {
+                format!("ran in code that the recording has no symbols for; {needs}")
+            }
+            Self::BetweenFunctions(_) => {
+                format!("ran in {file}, outside the functions that it lists")
+            }
+            Self::NoDisassembly(_) => "ran in methods whose dump has no disassembly; dump them on \
+                                       a system that has libart-disassembler.so"
                 .to_owned(),
             Self::Deduplicated(_) => format!(
-                "ran in deduplicated code that no dumped method is known to share; pass {file} with --symfs, or \
-                 compile with --deduplicate-code=false"
+                "ran in deduplicated code that no dumped method is known to share; pass {file} \
+                 with --symfs, or compile with --deduplicate-code=false"
             ),
-            Self::OtherIsa(_) => format!("ran in {file}, whose instruction set is not the dump's; dump the code that ran"),
-            Self::NoPerfMap => "ran in JIT code that nothing names; run ART with --generate-debug-info and pass its \
-                perf-PID.map with --symfs"
+            Self::OtherIsa(_) => format!(
+                "ran in {file}, whose instruction set is not the dump's; dump the code that ran"
+            ),
+            Self::NoPerfMap => "ran in JIT code that nothing names; run ART with \
+                                --generate-debug-info and pass its perf-PID.map with --symfs"
                 .to_owned(),
-            Self::StaleDump => "ran in methods whose code differs from the dump's; dump the build that was recorded".to_owned(),
-            Self::OtherBuild => format!("ran in another build of {file} than the one found; pass the right one with --symfs"),
-            Self::EqualFits if file.starts_with("[JIT") => "ran in JIT code that several compilations fit equally well".to_owned(),
-            Self::EqualFits => format!("ran in code that several compilations fit equally well; {needs}"),
-            Self::SeveralFiles(paths) => format!("ran in methods that several files have; choose with --dso: {}", paths.join(", ")),
-            Self::ReusedAddress => "ran at addresses that the JIT used for several methods; record with simpleperf, \
-                which knows when"
+            Self::StaleDump => "ran in methods whose code differs from the dump's; dump the build \
+                                that was recorded"
+                .to_owned(),
+            Self::OtherBuild => format!(
+                "ran in another build of {file} than the one found; pass the right one with \
+                 --symfs"
+            ),
+            Self::EqualFits if file.starts_with("[JIT") => {
+                "ran in JIT code that several compilations fit equally well".to_owned()
+            }
+            Self::EqualFits => {
+                format!("ran in code that several compilations fit equally well; {needs}")
+            }
+            Self::SeveralFiles(paths) => format!(
+                "ran in methods that several files have; choose with --dso: {}",
+                paths.join(", ")
+            ),
+            Self::ReusedAddress => "ran at addresses that the JIT used for several methods; \
+                                    record with simpleperf, which knows when"
                 .to_owned(),
         }
     }
@@ -132,9 +152,19 @@ fn uncovered(kind: Kind, file: &str, means: Means) -> String {
         Kind::NotDumped => "compiled Java",
         Kind::BootImage if means.dump => "the boot image, which this dump does not cover",
         Kind::BootImage => "the boot image",
-        Kind::Jit if means.dump => return "ran in JIT code, which this dump does not cover; dump the JIT with -Xcompiler-option --dump-cfg".to_owned(),
-        Kind::Jit => return "ran in JIT code, which no file holds; for ART, pass the JIT's dump with --cfg".to_owned(),
-        Kind::Interpreter => return "ran in the interpreter; compile those methods with the `speed` filter".to_owned(),
+        Kind::Jit if means.dump => {
+            return "ran in JIT code, which this dump does not cover; dump the JIT with \
+                    -Xcompiler-option --dump-cfg"
+                .to_owned();
+        }
+        Kind::Jit => {
+            return "ran in JIT code, which no file holds; for ART, pass the JIT's dump with --cfg"
+                .to_owned();
+        }
+        Kind::Interpreter => {
+            return "ran in the interpreter; compile those methods with the `speed` filter"
+                .to_owned();
+        }
         Kind::Runtime => "ART's runtime and stubs",
         Kind::Native => "native code",
         Kind::Kernel => return "ran in the kernel".to_owned(),

@@ -18,9 +18,10 @@ const FILE_HEADER: u64 = 104;
 const LARGEST_SECTION: u64 = 1 << 29;
 
 pub(super) const CUT_SHORT: &str = "the file is cut short, so its last samples and any stored \
-    symbols are missing; the rest was used. Copy or record it again";
+                                    symbols are missing; the rest was used. Copy or record it \
+                                    again";
 const UNFINISHED: &str = "the recorder was killed before it finished the file, so build ids are \
-    missing; the samples were used";
+                          missing; the samples were used";
 const DAMAGED_HEADER: &str = "its header is damaged or cut short; copy or record it again";
 
 pub(super) struct Container {
@@ -141,14 +142,16 @@ fn mistaken_for(head: &[u8]) -> &'static str {
     if head.is_empty() {
         "the file is empty; record again with `simpleperf record` or `perf record`"
     } else if starts(b"SIMPLEPERF") {
-        "this is an Android Studio trace (simpleperf's protobuf report), not a perf.data recording; \
-         pass the perf.data it was made from, or record with `simpleperf record`"
+        "this is an Android Studio trace (simpleperf's protobuf report), not a perf.data \
+         recording; pass the perf.data it was made from, or record with `simpleperf record`"
     } else if starts(b"PERFFILE") || starts(b"ELIFFREP") {
         "this is a version 1 perf.data file, from before 2012; record again with a current perf"
     } else if starts(b"2ELIFREP") {
-        "it was recorded on a big-endian machine, whose code perf2cfg cannot read; use `perf annotate`"
+        "it was recorded on a big-endian machine, whose code perf2cfg cannot read; use `perf \
+         annotate`"
     } else if starts(b"\x28\xb5\x2f\xfd") || starts(b"\x1f\x8b") || starts(b"\xfd7zXZ") {
-        "the file is compressed, not a perf.data recording; unpack it, or pipe it to `--perf-data -`"
+        "the file is compressed, not a perf.data recording; unpack it, or pipe it to `--perf-data \
+         -`"
     } else if starts(b"\x7fELF") {
         "this is a compiled file, not a perf.data recording; pass it with --symfs"
     } else if memchr::memmem::find(head, b"begin_compilation").is_some() {

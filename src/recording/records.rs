@@ -183,7 +183,8 @@ impl Inflater {
             taken.map_err(|_| failure.unwrap_or_else(|| corrupt(position)))?;
             ensure!(
                 self.records.position <= self.limit,
-                "its compressed records expand more than 1000-fold, which no recording does; record it again"
+                "its compressed records expand more than 1000-fold, which no recording does; \
+                 record it again"
             );
             if packed.is_empty() && step.bytes_written < room {
                 return Ok(());

@@ -208,11 +208,13 @@ impl Walk<'_> {
         }
         known.insert(callers.into(), number);
         let mut frames = Vec::with_capacity(callers.len());
-        // A return address lies just past its call. Where the kernel was entered is no such address.
+        // A return address lies just past its call. Where the kernel was entered is no such
+        // address.
         let mut past_call = 1;
         for word in callers.iter().map(|word| u64::from_le_bytes(*word)) {
             if word >= PERF_CONTEXT_MAX {
-                // Without frame pointers, any number can turn up. No chain goes back into the kernel.
+                // Without frame pointers, any number can turn up. No chain goes back into the
+                // kernel.
                 (in_kernel, past_call) = (in_kernel && word != PERF_CONTEXT_USER, 0);
                 continue;
             }

@@ -127,10 +127,9 @@ impl Decoder<'_> {
             let shown = if let Target::Local(offset) = target { offset.0.into() } else { address };
             let _ = write!(text, "{shown:#x}");
         }
+        let recurses = instruction.flow == Flow::Call(Target::Local(Offset(0)));
         let name = match (direct, referenced) {
-            _ if matches!(target, Target::Local(offset) if offset.0 > 0 || !instruction.flow.is_call()) => {
-                None
-            }
+            _ if matches!(target, Target::Local(_)) && !recurses => None,
             (Some(address), _) => self.binary.name_of_code(Address(address)),
             (None, Some(address)) if self.isa == Isa::Riscv64 => {
                 self.binary.name_of_code(Address(address))
@@ -191,7 +190,8 @@ impl Decoder<'_> {
                 let is_long =
                     instruction.bytes.ends_with(&(assembly.displacement()? as u32).to_le_bytes());
                 let address = displaced(self.base?);
-                // A field of an object can have the same form, so the address must lie behind the code.
+                // A field of an object can have the same form, so the address must lie behind the
+                // code.
                 let follows_code = self
                     .offset_of(address)
                     .is_some_and(|at| at > instruction.offset && at.0 % 4 == 0);

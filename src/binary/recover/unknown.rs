@@ -19,8 +19,8 @@ pub(super) fn describe(isa: Isa, thumb: bool, bytes: &[u8]) -> (usize, String) {
 /// The three-register instructions of Zba and Zbb. Android requires them, and every array access
 /// and jump table has one.
 fn riscv_text(word: u32) -> Option<String> {
-    const REGISTERS: &str = "zero ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 \
-        s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6";
+    const REGISTERS: &str = "zero ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 \
+                             s6 s7 s8 s9 s10 s11 t3 t4 t5 t6";
     let mnemonic = match (word & 0x7f, word >> 25, word >> 12 & 7) {
         (0x33, 0x10, step @ (2 | 4 | 6)) => format!("sh{}add", step / 2),
         (0x3b, 0x10, step @ (2 | 4 | 6)) => format!("sh{}add.uw", step / 2),
@@ -78,7 +78,8 @@ mod tests {
 
     #[test]
     fn lengths_of_instructions_newer_than_capstone() {
-        // As GNU as encodes vaddph zmm1, zmm2, [rax+rbx*4+0x40]; tilezero tmm0; vcmpph k1, zmm0, zmm1, 2.
+        // As GNU as encodes vaddph zmm1, zmm2, [rax+rbx*4+0x40]; tilezero tmm0; vcmpph k1, zmm0,
+        // zmm1, 2.
         assert_eq!(x86_length(&[0x62, 0xf5, 0x6c, 0x48, 0x58, 0x4c, 0x98, 0x01, 0x90]), Some(8));
         assert_eq!(x86_length(&[0xc4, 0xe2, 0x7b, 0x49, 0xc0, 0x90]), Some(5));
         assert_eq!(x86_length(&[0x62, 0xf3, 0x7c, 0x48, 0xc2, 0xc9, 0x02, 0x90]), Some(7));

@@ -249,7 +249,8 @@ impl Walk<'_> {
         let mut offset = start;
         while self.is_free(offset) {
             let Decoded { instruction, .. } = self.decoder.decode(offset);
-            // Capstone lacks common RISC-V extensions, so there an unknown instruction proves nothing.
+            // Capstone lacks common RISC-V extensions, so there an unknown instruction proves
+            // nothing.
             if !self.has_room(&instruction)
                 || instruction.text == UNKNOWN && self.decoder.isa != Isa::Riscv64
             {

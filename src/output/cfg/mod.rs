@@ -46,7 +46,8 @@ pub(crate) fn require_methods(profile: &Profile, inputs: &Inputs) -> Result<()> 
         );
     } else if profile.total.is_empty() {
         bail!(
-            "{recordings}: no sample passes --dso, --pid, --tid and --comm; `perf2cfg report` without them shows what ran{warnings}"
+            "{recordings}: no sample passes --dso, --pid, --tid and --comm; `perf2cfg report` \
+             without them shows what ran{warnings}"
         );
     }
     // Compiled Java is what the user came for, however little of it there is.

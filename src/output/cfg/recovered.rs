@@ -19,7 +19,11 @@ pub(super) fn write(figures: &Figures, out: &mut Buffers) -> Result<()> {
         let compilations = batch.par_iter().map(|method| {
             let name = harmless(&method.name);
             let prefix = figures.prefix(method);
-            let mut text = format!("begin_compilation\n  name \"{prefix}{name}\"\n  method \"{name}\"\n  date 0\nend_compilation\n").into_bytes();
+            let mut text = format!(
+                "begin_compilation\n  name \"{prefix}{name}\"\n  method \"{name}\"\n  date \
+                 0\nend_compilation\n"
+            )
+            .into_bytes();
             rewrite(pass(figures.profile, method)?.as_bytes(), method, figures, &mut text);
             Ok(text)
         });

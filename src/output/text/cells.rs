@@ -2,10 +2,11 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::page::{Cell, Column, DIM, PLAIN};
+use super::page::{ACCENT, Cell, Column, DIM, PLAIN};
+use crate::graph::Origin;
 use crate::profile::analysis::ENOUGH_SAMPLES;
 use crate::profile::analysis::ratios::{Ratio, Reading};
-use crate::profile::{Costs, Event, Hotness, Profile};
+use crate::profile::{Costs, Event, Hotness, Method, Profile};
 
 pub(super) fn heat(hotness: Option<Hotness>) -> Style {
     match hotness {
@@ -65,4 +66,26 @@ pub(super) fn events_by_importance(profile: &Profile) -> Vec<&Event> {
 /// Columns of figures, and then the `rest`.
 pub(super) fn columns(row: &[Cell], rest: &[Column]) -> Vec<Column> {
     std::iter::repeat_n(Column::Right, row.len() - rest.len()).chain(rest.iter().copied()).collect()
+}
+
+/// `B21 in B18 in B2`: a loop's header, and those of the loops around it.
+pub(super) fn nest(method: &Method, index: usize) -> String {
+    let graph = &method.graph;
+    let mut headers: Vec<_> = graph
+        .loops_around(graph.loops[index].header)
+        .map(|around| graph.loop_name(around))
+        .collect();
+    if headers.len() > 3 {
+        headers.splice(2..headers.len() - 1, ["…"]);
+    }
+    headers.join(" in ")
+}
+
+pub(super) fn vector_cell(vectorised: bool) -> Cell {
+    if vectorised { Cell::new("vector", ACCENT) } else { title("scalar") }
+}
+
+/// What to say after the name of a callee that was inlined into `method`.
+pub(super) fn inferred(method: &Method) -> &'static str {
+    if method.graph.origin == Origin::Dump { " (inferred)" } else { "" }
 }

@@ -1,11 +1,9 @@
 //! What METHOD matches, and for each match what stands above its listing.
 
-use super::cells::{self, primary_share, title};
+use super::cells::{self, inferred, nest, primary_share, title, vector_cell};
 use super::listing;
-use super::overview::{
-    nest, skid_remark, vector_cell, write_findings, write_overhead_grid, write_ratios,
-};
-use super::page::{Cell, Column, DIM, PLAIN, Page};
+use super::page::{BOLD, Cell, Column, DIM, PLAIN, Page};
+use super::sections::{skid_remark, write_findings, write_overhead_grid, write_ratios};
 use crate::graph::Origin;
 use crate::graph::names::brief;
 use crate::profile::{Costs, Method, Profile, Query};
@@ -93,10 +91,6 @@ pub(super) fn write_matches(
     }
 }
 
-pub(super) fn inferred(method: &Method) -> &'static str {
-    if method.graph.origin == Origin::Dump { " (inferred)" } else { "" }
-}
-
 struct Section<'a> {
     profile: &'a Profile,
     method: &'a Method,
@@ -163,7 +157,7 @@ impl Section<'_> {
         let (profile, method) = (self.profile, self.method);
         page.gap();
         page.paragraph("", &"═".repeat(page.width().min(120)), DIM);
-        page.paragraph("", &method.name, super::page::BOLD);
+        page.paragraph("", &method.name, BOLD);
         let origin = if method.graph.origin == Origin::Dump {
             "from the dump"
         } else {

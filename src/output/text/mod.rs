@@ -1,11 +1,11 @@
 //! Text for a terminal: the summary of an annotation, the overview, and listings.
 
-mod arrows;
 mod cells;
 mod listing;
 mod method;
 mod overview;
 pub(crate) mod page;
+mod sections;
 pub(crate) mod summary;
 
 use crate::profile::Profile;

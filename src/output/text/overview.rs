@@ -1,7 +1,8 @@
 //! Where the time goes, on about one screen.
 
-use super::cells::{self, primary_share, title};
-use super::page::{ACCENT, Cell, Column, DIM, PLAIN, Page};
+use super::cells::{self, nest, primary_share, title, vector_cell};
+use super::page::{Cell, Column, DIM, PLAIN, Page};
+use super::sections::{skid_remark, write_findings, write_overhead_grid, write_ratios};
 use super::summary;
 use crate::graph::Origin;
 use crate::graph::names::{Name, brief};
@@ -66,26 +67,6 @@ fn write_events(page: &mut Page, profile: &Profile) {
         &rows.collect::<Vec<_>>(),
     );
     write_ratios(page, profile, &profile.total);
-}
-
-pub(super) fn write_ratios(page: &mut Page, profile: &Profile, costs: &Costs) {
-    let readings: Vec<_> = profile.ratios.of(costs).collect();
-    for some in readings.chunks((page.width() / 26).max(1)) {
-        let row: Vec<_> = some
-            .iter()
-            .flat_map(|&reading| {
-                [Cell::plain(cells::ratio_title(reading.ratio)), cells::reading(reading)]
-            })
-            .collect();
-        page.table(&vec![Column::Left; row.len()], &[row]);
-    }
-    if readings.iter().any(|reading| reading.ratio.estimate) {
-        page.paragraph(
-            "  ",
-            "* an estimate: its events were sampled apart, not read as a group",
-            DIM,
-        );
-    }
 }
 
 /// A row of the table of methods.
@@ -180,23 +161,6 @@ fn write_methods(page: &mut Page, profile: &Profile, top: usize) {
     page.table(&columns, &[titles].into_iter().chain(rows).collect::<Vec<_>>());
 }
 
-/// `B21 in B18 in B2`: a loop's header, and those of the loops around it.
-pub(super) fn nest(method: &Method, index: usize) -> String {
-    let graph = &method.graph;
-    let mut headers: Vec<_> = graph
-        .loops_around(graph.loops[index].header)
-        .map(|around| graph.loop_name(around))
-        .collect();
-    if headers.len() > 3 {
-        headers.splice(2..headers.len() - 1, ["…"]);
-    }
-    headers.join(" in ")
-}
-
-pub(super) fn vector_cell(vectorised: bool) -> Cell {
-    if vectorised { Cell::new("vector", ACCENT) } else { title("scalar") }
-}
-
 fn write_loops(page: &mut Page, profile: &Profile, most: usize) {
     let loops = profile.hot_loops(most);
     if loops.is_empty() {
@@ -277,31 +241,6 @@ fn write_cycles(page: &mut Page, profile: &Profile, most: usize) {
     );
 }
 
-/// Kinds and their shares of `whole`, side by side.
-pub(super) fn write_overhead_grid(
-    page: &mut Page,
-    profile: &Profile,
-    kinds: &[(crate::graph::Overhead, &Costs)],
-    whole: &Costs,
-) {
-    let kinds: Vec<_> = kinds.iter().filter(|(_, costs)| profile.samples(costs) > 0).collect();
-    let across = (page.width() / 26).clamp(1, 4);
-    let cells = |&&(kind, costs): &&(crate::graph::Overhead, &Costs)| {
-        [primary_share(profile, costs, whole), Cell::plain(kind.plural())]
-    };
-    let rows: Vec<Vec<Cell>> =
-        kinds.chunks(across).map(|row| row.iter().flat_map(cells).collect()).collect();
-    page.table(&[Column::Right, Column::Flexible].repeat(across), &rows);
-}
-
-pub(super) fn skid_remark(primary: &Event) -> &'static str {
-    if primary.is_precise() {
-        "from precise samples"
-    } else {
-        "an estimate: samples skid onto later instructions"
-    }
-}
-
 fn write_overheads(page: &mut Page, profile: &Profile, primary: &Event) {
     let overheads = profile.overheads();
     if overheads.iter().any(|(_, costs)| profile.samples(costs) > 0) {
@@ -320,22 +259,14 @@ fn write_overheads(page: &mut Page, profile: &Profile, primary: &Event) {
             .sum();
         if !undecoded.is_empty() {
             let share = profile.share(&undecoded, &profile.total);
-            page.paragraph("  ", &format!("Without the coldest functions, {share:.1} % of the profile; --all decodes them too."), DIM);
+            page.paragraph(
+                "  ",
+                &format!(
+                    "Without the coldest functions, {share:.1} % of the profile; --all decodes \
+                     them too."
+                ),
+                DIM,
+            );
         }
-    }
-}
-
-pub(super) fn write_findings(page: &mut Page, profile: &Profile, most: usize) {
-    for (rank, finding) in profile.findings.iter().take(most).enumerate() {
-        if rank == 0 {
-            page.heading("Findings", "");
-        }
-        let block = &profile.methods[finding.method].graph.blocks[finding.block].name;
-        let text = format!(
-            "{}; see block {block}{}.",
-            finding.text,
-            if finding.estimate { " (estimate)" } else { "" }
-        );
-        page.paragraph(&format!("{:3}. ", rank + 1), &text, PLAIN);
     }
 }

@@ -29,19 +29,48 @@ const fn ratio(
     Definition { key, label, numerators, denominators, thresholds }
 }
 
-#[rustfmt::skip]
 static DEFINITIONS: [Definition; 12] = [
     ratio("ipc", "IPC", INSTRUCTIONS, CYCLES, None),
-    ratio("branch_miss_percent", "branch miss", &["branch-misses", "raw-br-mis-pred-retired"], &["branch-instructions", "raw-br-retired"], MISSES),
+    ratio(
+        "branch_miss_percent",
+        "branch miss",
+        &["branch-misses", "raw-br-mis-pred-retired"],
+        &["branch-instructions", "raw-br-retired"],
+        MISSES,
+    ),
     ratio("cache_miss_percent", "cache miss", &["cache-misses"], &["cache-references"], MISSES),
-    ratio("l1d_miss_percent", "L1d miss", &["L1-dcache-load-misses", "raw-l1d-cache-refill"], &["L1-dcache-loads", "raw-l1d-cache"], MISSES),
+    ratio(
+        "l1d_miss_percent",
+        "L1d miss",
+        &["L1-dcache-load-misses", "raw-l1d-cache-refill"],
+        &["L1-dcache-loads", "raw-l1d-cache"],
+        MISSES,
+    ),
     ratio("l1i_miss_percent", "L1i miss", &["L1-icache-load-misses"], &["L1-icache-loads"], MISSES),
     ratio("llc_miss_percent", "LLC miss", &["LLC-load-misses"], &["LLC-loads"], MISSES),
     ratio("dtlb_miss_percent", "dTLB miss", &["dTLB-load-misses"], &["dTLB-loads"], MISSES),
     ratio("itlb_miss_percent", "iTLB miss", &["iTLB-load-misses"], &["iTLB-loads"], MISSES),
-    ratio("frontend_idle_percent", "frontend idle", &["stalled-cycles-frontend"], CYCLES, Some([10.0, 30.0, 50.0])),
-    ratio("backend_idle_percent", "backend idle", &["stalled-cycles-backend"], CYCLES, Some([20.0, 50.0, 75.0])),
-    ratio("stalled_cycles_per_instruction", "stalls/insn", &["stalled-cycles-frontend", "stalled-cycles-backend"], INSTRUCTIONS, None),
+    ratio(
+        "frontend_idle_percent",
+        "frontend idle",
+        &["stalled-cycles-frontend"],
+        CYCLES,
+        Some([10.0, 30.0, 50.0]),
+    ),
+    ratio(
+        "backend_idle_percent",
+        "backend idle",
+        &["stalled-cycles-backend"],
+        CYCLES,
+        Some([20.0, 50.0, 75.0]),
+    ),
+    ratio(
+        "stalled_cycles_per_instruction",
+        "stalls/insn",
+        &["stalled-cycles-frontend", "stalled-cycles-backend"],
+        INSTRUCTIONS,
+        None,
+    ),
     ratio("ghz", "GHz", CYCLES, &["task-clock", "cpu-clock"], None),
 ];
 
@@ -53,7 +82,8 @@ pub(crate) fn label_of(key: &str) -> &str {
 /// A ratio that this profile has the events for.
 pub(crate) struct Ratio {
     pub(crate) definition: &'static Definition,
-    /// Whether its events were not counted together, so that each may cover a different part of the run.
+    /// Whether its events were not counted together, so that each may cover a different part of
+    /// the run.
     pub(crate) estimate: bool,
     /// For each numerator: the series above and below the line, with the scale of each.
     fractions: Vec<Vec<[(usize, f64); 2]>>,

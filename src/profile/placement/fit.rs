@@ -37,7 +37,8 @@ impl<'a> Claim<'a> {
     }
 
     pub(super) fn names(self, compilation: &str) -> bool {
-        matches!(self, Self::Named(name) | Self::FirstOf(name) if name == compilation || name == Name::new(compilation).path)
+        let (Self::Named(name) | Self::FirstOf(name)) = self else { return false };
+        name == compilation || name == Name::new(compilation).path
     }
 
     pub(super) fn allows(self, name: Name) -> bool {

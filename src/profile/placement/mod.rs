@@ -96,8 +96,8 @@ impl Placement<'_> {
         }
     }
 
-    /// Samples of these functions contradict their machine code. Unless stored symbols vouch for the
-    /// rest of the file, nothing that was taken from it can be believed.
+    /// Samples of these functions contradict their machine code. Unless stored symbols vouch for
+    /// the rest of the file, nothing that was taken from it can be believed.
     pub(super) fn distrust(&mut self, functions: &[usize]) {
         let number = self.functions[functions[0]].file;
         let file = &mut self.files[number];

@@ -60,7 +60,8 @@ pub(super) fn check_extents(
                 let page = [64 << 10, 16 << 10, 4 << 10]
                     .into_iter()
                     .find(|page| (map.start | map.end) % page == 0);
-                // An oat file's code is never remapped in parts, so its map cannot be too short either.
+                // An oat file's code is never remapped in parts, so its map cannot be too short
+                // either.
                 page.is_some_and(|page| {
                     map.end >= segment.end.saturating_add(page)
                         || elf.is_oat() && map.end < segment.end
