@@ -9,7 +9,7 @@ use indicatif::ProgressBar;
 
 use crate::dump::Dump;
 use crate::output::text::Screen;
-use crate::output::{cfg, dot, json, text};
+use crate::output::{cfg, dot, html, json, text};
 use crate::profile::{self, Inputs, Needs, Profile};
 
 /// What to put in an annotated CFG.
@@ -73,6 +73,8 @@ pub enum Format {
     Json,
     /// Heat-coloured graphs for Graphviz
     Dot,
+    /// One offline page with graphs and listings
+    Html,
 }
 
 /// What to put in a report.
@@ -97,6 +99,7 @@ impl ReportOptions {
         let usual = match self.format {
             Format::Text => 10,
             Format::Dot => 3,
+            Format::Html => html::USUAL_METHODS,
             Format::Json => usize::MAX,
         };
         if self.all || self.format == Format::Json { usize::MAX } else { self.top.unwrap_or(usual) }
@@ -141,6 +144,7 @@ impl Report {
             )?,
             Format::Json => json::write(profile, &mut out)?,
             Format::Dot => dot::write(profile, options.top(), options.all, &mut out)?,
+            Format::Html => html::write(profile, options.top, options.all, &mut out)?,
         }
         Ok(out.flush()?)
     }

@@ -44,6 +44,7 @@ pub(super) fn choose_format(asked: Option<Format>, output: Option<&Path>) -> For
     let implied = match extension.as_deref().unwrap_or_default() {
         "json" => Format::Json,
         "dot" | "gv" => Format::Dot,
+        "html" | "htm" => Format::Html,
         picture @ ("svg" | "png" | "pdf" | "jpg" | "jpeg" | "gif" | "ps") => {
             super::wrong_usage(&format!(
                 "perf2cfg does not write .{picture}; write a .dot report, and draw it with `dot \

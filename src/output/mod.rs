@@ -3,5 +3,6 @@
 pub(crate) mod cfg;
 pub(crate) mod diff;
 pub(crate) mod dot;
+pub(crate) mod html;
 pub(crate) mod json;
 pub(crate) mod text;

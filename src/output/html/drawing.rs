@@ -1,0 +1,178 @@
+//! A method's graph as the page draws it: boxes sized for their text, and routed edges.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::figures::{Figures, Scale};
+use super::layout::{self, Arrow, Diagram, Point, Rect, Size};
+use super::order::Stretch;
+use crate::graph::EdgeKind;
+use crate::graph::assembly::Assembly;
+use crate::profile::{Costs, Method, Profile};
+
+// The text metrics of `page/shapes.js`.
+const CHARACTER_TENTHS: usize = 67;
+const LINE: usize = 16;
+const TITLE: usize = 26;
+const PADDING: usize = 10;
+/// In characters: a figure before an instruction, and the most of the instruction that is shown.
+const FIGURE: usize = 8;
+const LONGEST_CODE: usize = 34;
+/// The instructions that a block shows.
+const HOTTEST: usize = 4;
+
+#[derive(Serialize)]
+pub(super) struct Drawing {
+    #[serde(flatten)]
+    size: Size,
+    nodes: Vec<Node>,
+    loops: Vec<LoopBox>,
+    edges: Vec<Edge>,
+}
+
+#[derive(Serialize)]
+struct Node {
+    #[serde(flatten)]
+    rect: Rect,
+    blocks: Vec<usize>,
+    /// Of a fold. A single block has its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    figures: Option<Figures>,
+}
+
+#[derive(Serialize)]
+struct LoopBox {
+    #[serde(flatten)]
+    rect: Rect,
+    index: usize,
+}
+
+#[derive(Serialize)]
+struct Edge {
+    from: usize,
+    to: usize,
+    kind: &'static str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    points: Vec<Point>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    count: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mispredicted: Option<String>,
+}
+
+impl Drawing {
+    /// `hottest` has what [`hottest_instructions`] gives for each block.
+    pub(super) fn new(
+        scale: Scale,
+        method: &Method,
+        stretches: Vec<Stretch>,
+        hottest: &[Vec<Vec<usize>>],
+    ) -> Self {
+        let mut edges = edges_between(method, &stretches);
+        // Nearly every block has a slow path, and routing them all would bury the flow.
+        let is_routed = |edge: &Edge| edge.kind != EdgeKind::SlowPath.name();
+        let node = |stretch: &Stretch| layout::Node {
+            size: match stretch.blocks[..] {
+                [block] => block_size(method, block, &hottest[block]),
+                _ => text_size(26, 0),
+            },
+            group: stretch.around,
+        };
+        let layout = layout::lay_out(&Diagram {
+            nodes: stretches.iter().map(node).collect(),
+            parents: method.graph.loops.iter().map(|inner| inner.parent).collect(),
+            arrows: (edges.iter().filter(|edge| is_routed(edge)))
+                .map(|edge| Arrow { from: edge.from, to: edge.to })
+                .collect(),
+        });
+        for (edge, route) in edges.iter_mut().filter(|edge| is_routed(edge)).zip(layout.routes) {
+            edge.points = route;
+        }
+        let nodes =
+            stretches.into_iter().zip(layout.nodes).map(|(Stretch { blocks, .. }, rect)| {
+                let costs: Costs = blocks.iter().map(|&block| &method.block_costs[block]).sum();
+                Node { rect, figures: scale.sampled(&costs).filter(|_| blocks.len() > 1), blocks }
+            });
+        let loops = (layout.groups.into_iter().enumerate())
+            .filter_map(|(index, rect)| Some(LoopBox { rect: rect?, index }));
+        Self { size: layout.size, nodes: nodes.collect(), loops: loops.collect(), edges }
+    }
+}
+
+/// For each event, the instructions that the box of `block` shows, in address order.
+pub(super) fn hottest_instructions(
+    profile: &Profile,
+    method: &Method,
+    block: usize,
+) -> Vec<Vec<usize>> {
+    if method.block_costs[block].is_empty() {
+        return Vec::new();
+    }
+    let of_event = profile.events.iter().map(|event| {
+        let cost = |index: usize| event.of(&method.instruction_costs[index]);
+        let mut shown = method.graph.blocks[block].instructions.clone();
+        shown.retain(|&index| cost(index).samples > 0);
+        shown.sort_by_key(|&index| std::cmp::Reverse(cost(index).count));
+        shown.truncate(HOTTEST);
+        shown.sort_unstable();
+        shown
+    });
+    of_event.collect()
+}
+
+/// Large enough for every event, so that switching moves nothing.
+fn block_size(method: &Method, index: usize, hottest: &[Vec<usize>]) -> Size {
+    let (graph, block) = (&method.graph, &method.graph.blocks[index]);
+    let name = block.name.chars().count().min(LONGEST_CODE);
+    let code = hottest.iter().flatten().map(|&at| {
+        let Assembly { mnemonic, operands, .. } = Assembly::new(&graph.instructions[at].text);
+        mnemonic.len() + 1 + operands.len()
+    });
+    match code.max() {
+        Some(longest) => text_size(
+            (FIGURE + longest.min(LONGEST_CODE)).max(name + 16),
+            hottest.iter().map(Vec::len).max().unwrap_or(0),
+        ),
+        None if block.instructions.is_empty() => text_size(name + 1, 0),
+        None => text_size(name + 12, 0),
+    }
+}
+
+fn text_size(characters: usize, lines: usize) -> Size {
+    let body = if lines == 0 { 0 } else { lines * LINE + PADDING };
+    // An even width puts the centre on a pixel.
+    let width = (characters * CHARACTER_TENTHS / 10 + 2 * PADDING).next_multiple_of(2);
+    Size { width: width as i32, height: (TITLE + body) as i32 }
+}
+
+/// The edges of a fold are those of its blocks, less the ones inside it.
+fn edges_between(method: &Method, stretches: &[Stretch]) -> Vec<Edge> {
+    let mut node_of = vec![0; method.graph.blocks.len()];
+    for (node, stretch) in stretches.iter().enumerate() {
+        stretch.blocks.iter().for_each(|&block| node_of[block] = node);
+    }
+    let mut edges: IndexMap<_, Edge> = IndexMap::new();
+    for edge in method.graph.edges() {
+        let (from, to, counts) = (node_of[edge.from], node_of[edge.to], method.edge_counts(&edge));
+        if from == to && stretches[from].blocks.len() > 1 {
+            continue;
+        }
+        let count = counts.map(|counts| counts.count());
+        let rate = counts.and_then(|counts| counts.mispredict_percent()).filter(|&rate| rate > 0.0);
+        edges
+            .entry((from, to, edge.kind))
+            .and_modify(|joined| {
+                joined.count = joined.count.into_iter().chain(count).reduce(u64::saturating_add);
+                joined.mispredicted = None;
+            })
+            .or_insert_with(|| Edge {
+                from,
+                to,
+                kind: edge.kind.name(),
+                points: Vec::new(),
+                count,
+                mispredicted: rate.map(|rate| format!("{rate:.1}%")),
+            });
+    }
+    edges.into_values().collect()
+}

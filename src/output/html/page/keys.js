@@ -1,0 +1,117 @@
+// The keyboard. One table both binds the keys and lists them.
+
+import { adjust, state } from "page/address.js";
+import { byId, html } from "page/dom.js";
+import { camera, frameSelection } from "page/graph.js";
+import { ZOOM_STEP } from "page/method.js";
+import { focusSearch, stepMethod } from "page/methods.js";
+import { follow, stepBlock, stepHot, stepInstruction } from "page/moves.js";
+import { toHottestLoop, toggleFolds } from "page/moves.js";
+import { stepEvent, stepUnit, toggleCycleRanges } from "page/toolbar.js";
+import { toggleOverview, toggleTheme } from "page/toolbar.js";
+
+/**
+ * What some keys do, and an action for each.
+ * @template {unknown[]} Arguments
+ * @typedef {[string, Record<string, (...args: Arguments) => void>]} Binding
+ */
+
+const PAN_STEP = 90;
+const PAGE = 25;
+/** @type {Record<string, string>} */
+const KEY_CAPS = { ArrowDown: "↓", ArrowUp: "↑", ArrowLeft: "←", ArrowRight: "→" };
+
+const help = /** @type {HTMLDialogElement} */ (byId("help"));
+
+/** @type {Binding<[]>[]} */
+const ANYWHERE = [
+  ["Search methods", { "/": focusSearch }],
+  ["Previous, next method", { "[": () => stepMethod(-1), "]": () => stepMethod(1) }],
+  ["Overview, and back", { o: toggleOverview }],
+  ["Next, previous event", { e: () => stepEvent(1), E: () => stepEvent(-1) }],
+  ["Share, count or samples", { u: stepUnit }],
+  ["Cycles as avg or avg(min/max)", { c: toggleCycleRanges }],
+  ["Hide or show the method list", { m: () => document.body.classList.toggle("without-list") }],
+  ["Light or dark", { t: toggleTheme }],
+  ["These keys", { "?": () => help.showModal() }],
+];
+
+/** @param {number} distance */
+const lines = (distance) => (/** @type {Spot} */ spot) => stepInstruction(spot, distance);
+
+/** @type {Binding<[Spot]>[]} */
+const IN_CODE = [
+  ["Next instruction", { j: lines(1), ArrowDown: lines(1) }],
+  ["Previous instruction", { k: lines(-1), ArrowUp: lines(-1) }],
+  ["A page down, up", { PageDown: lines(PAGE), PageUp: lines(-PAGE) }],
+  ["First, last instruction", { Home: lines(-Infinity), End: lines(Infinity) }],
+  ["Next, previous block", { J: (spot) => stepBlock(spot, 1), K: (spot) => stepBlock(spot, -1) }],
+  ["Next colder, hotter instruction", { n: (at) => stepHot(at, 1), N: (at) => stepHot(at, -1) }],
+  ["Hottest loop", { h: toHottestLoop }],
+  ["Follow a branch or call", { Enter: follow }],
+  [
+    "Listing or summary",
+    { i: () => adjust({ tab: state.tab === "listing" ? "summary" : "listing" }) },
+  ],
+];
+
+/** @type {Binding<[Spot]>[]} */
+const IN_GRAPH = [
+  [
+    "Pan",
+    {
+      w: () => camera.pan(0, -PAN_STEP),
+      a: () => camera.pan(-PAN_STEP, 0),
+      s: () => camera.pan(0, PAN_STEP),
+      d: () => camera.pan(PAN_STEP, 0),
+    },
+  ],
+  ["Zoom in", { "+": () => camera.zoom(ZOOM_STEP), "=": () => camera.zoom(ZOOM_STEP) }],
+  ["Zoom out", { "-": () => camera.zoom(1 / ZOOM_STEP) }],
+  ["Fit the whole graph", { f: () => camera.fit() }],
+  ["Back to the selection", { 0: frameSelection }],
+  ["Fold or unfold cold blocks", { z: toggleFolds }],
+];
+
+export function setUpKeys() {
+  addEventListener("keydown", press);
+  byId("to-help").addEventListener("click", () => help.showModal());
+  help.addEventListener("click", ({ target }) => target === help && help.close());
+  byId("keys").append(list("Anywhere", ANYWHERE), list("Code", IN_CODE), list("Graph", IN_GRAPH));
+}
+
+/** @param {KeyboardEvent} event */
+function press(event) {
+  if (help.open && event.key === "?") help.close();
+  else if (help.open || !isOurs(event) || !act(event.key)) return;
+  event.preventDefault();
+}
+
+/** Shortcuts are the browser's, and a control keeps the keys it needs. @param {KeyboardEvent} event */
+function isOurs(event) {
+  const target = /** @type {Element} */ (event.target);
+  // Some keyboards need AltGr or Option for brackets.
+  const isChord = event.metaKey || (event.ctrlKey && !event.getModifierState("AltGraph"));
+  if (isChord || (event.altKey && /^\w/.test(event.key)) || target.matches("input")) return false;
+  if (event.key === "Enter") return !target.matches("a, button, select");
+  return event.key.length === 1 || !target.closest("select, #summary");
+}
+
+/** @param {string} key @returns {boolean} Whether the key does anything here. */
+function act(key) {
+  const anywhere = ANYWHERE.find(([, actions]) => key in actions)?.[1][key];
+  const inMethod = [...IN_CODE, ...IN_GRAPH].find(([, actions]) => key in actions)?.[1][key];
+  if (anywhere) anywhere();
+  else if (inMethod && state.spot) inMethod(state.spot);
+  else return false;
+  return true;
+}
+
+/** @param {string} title @param {[string, object][]} bindings */
+function list(title, bindings) {
+  const items = bindings.flatMap(([text, actions]) => [
+    html("dt", {}, ...Object.keys(actions).map((key) => html("kbd", {}, KEY_CAPS[key] ?? key))),
+    html("dd", {}, text),
+  ]);
+  return html("section", {}, html("h3", {}, title), html("dl", {}, ...items));
+}

@@ -1,0 +1,160 @@
+// The rows of a listing: block titles, where code came from, instructions, and callees.
+
+import { href } from "page/address.js";
+import { html } from "page/dom.js";
+import { counted, cyclesText, figureCell, figureText, grouped } from "page/figures.js";
+import { ratioCell, ratioTitle } from "page/figures.js";
+import { report } from "page/model.js";
+import { link } from "page/tables.js";
+
+/**
+ * A row belongs to the instruction `at`.
+ * @typedef {{kind: "block" | "origin" | "code", at: number}
+ *   | {kind: "callee", at: number, callee: Row}} ListingRow
+ */
+
+/**
+ * A column of figures. Its width is in characters.
+ * @typedef {{title: Node | string, width: number, isPrimary?: boolean,
+ *   cell: (figures?: Figures, instruction?: Instruction) => HTMLElement}} Column
+ */
+
+const DEEPEST_BARS = 6;
+
+/** @param {Method} method */
+export function rowsOf({ instructions }) {
+  /** @type {ListingRow[]} */
+  const rows = [];
+  instructions.forEach(({ block, inlined, line, callees = [] }, at) => {
+    const previous = instructions[at - 1];
+    const startsBlock = block !== previous?.block;
+    const isKnown = inlined !== undefined || line !== undefined;
+    const changes = inlined !== previous?.inlined || line !== previous?.line;
+    const leavesCallee = previous?.inlined !== undefined && changes && !startsBlock;
+    if (startsBlock) rows.push({ kind: "block", at });
+    if (isKnown ? changes || startsBlock : leavesCallee) rows.push({ kind: "origin", at });
+    rows.push({ kind: "code", at });
+    for (const callee of callees) rows.push({ kind: "callee", at, callee });
+  });
+  return rows;
+}
+
+/** @param {Method} method @param {Settings} settings @returns {Column[]} */
+export function columnsOf({ instructions, blocks }, settings) {
+  /** @type {Column[]} */
+  const columns = report.events.map(({ name }, event) => ({
+    title: name,
+    width: Math.max(name.length, 8),
+    isPrimary: event === settings.event,
+    cell: (figures) => figureCell(figures, { ...settings, event }),
+  }));
+  report.ratios.forEach((ratio, index) => {
+    if (!blocks.some(({ figures }) => figures?.ratios?.[index])) return;
+    const width = Math.max(ratio.label.length + 1, 6);
+    columns.push({ title: ratioTitle(ratio), width, cell: (figures) => ratioCell(figures, index) });
+  });
+  if (instructions.some(({ cycles }) => cycles)) {
+    const text = (/** @type {Timing | undefined} */ cycles) =>
+      cycles ? cyclesText(cycles, settings) : "";
+    const width = instructions.reduce((most, { cycles }) => Math.max(most, text(cycles).length), 6);
+    const cyclesCell = (/** @type {Timing | undefined} */ cycles) => {
+      const title = cycles && counted(cycles.runs, "run");
+      return html("span", { class: "figure cycles", title }, text(cycles));
+    };
+    columns.push(
+      { title: "cycles", width, cell: (_, found) => cyclesCell(found?.cycles) },
+      { title: "IPC", width: 5, cell: (_, found) => html("span", { class: "figure" }, found?.ipc) },
+    );
+  }
+  return columns;
+}
+
+/** @param {ListingRow} row @param {Method} method @param {Column[]} columns @param {Settings} settings */
+export function rowElement(row, method, columns, settings) {
+  const instruction = method.instructions[row.at];
+  const block = method.blocks[instruction.block];
+  const cells = columns.map(({ cell }) => {
+    if (row.kind === "code") return cell(instruction.figures, instruction);
+    return cell(row.kind === "block" ? block.figures : undefined);
+  });
+  const depth = block.loop === undefined ? 0 : method.loops[block.loop].depth;
+  const bars = html("span", { class: "loops", style: `--depth: ${Math.min(depth, DEEPEST_BARS)}` });
+  const element = html("div", { class: `row ${row.kind}` }, ...cells, bars);
+  if (row.kind === "block") {
+    element.dataset.block = String(instruction.block);
+    element.append(blockTitle(instruction.block, method, settings));
+    return element;
+  }
+  element.dataset.instruction = String(row.at);
+  if (row.kind === "callee") element.append(calleeText(row.callee, settings));
+  else if (row.kind === "origin") element.append(originText(instruction, method));
+  else element.append(...codeCells(row.at, method));
+  return element;
+}
+
+/** @param {number} index @param {Method} method @param {Settings} settings */
+function blockTitle(index, { blocks, loops }, settings) {
+  const { name, figures, loop } = blocks[index];
+  const headed = loop !== undefined && loops[loop].header === index ? loops[loop] : null;
+  const flag = figures?.costs[settings.event]?.flag;
+  const remarks = headed && [`loop ${figureText(headed.figures, settings)}`, ...headed.remarks];
+  return html(
+    "span",
+    { class: "wide" },
+    html("b", {}, name),
+    flag && html("small", {}, flag),
+    remarks && html("small", { class: "loop-remark" }, remarks.join(" · ")),
+  );
+}
+
+/** @param {Instruction} instruction @param {Method} method */
+function originText({ line, inlined }, method) {
+  const source = line === undefined ? null : method.lines[line];
+  const inferred = method.origin === "dump" ? " (inferred)" : "";
+  const element = html(
+    "span",
+    { class: "wide" },
+    source && html("span", {}, `${source.file}:${source.line} `),
+    source?.text && html("span", { class: "source" }, `${source.text} `),
+    inlined !== undefined && `inlined from ${method.inlined[inlined]}${inferred}`,
+    !source && inlined === undefined && "not inlined",
+  );
+  element.title = element.textContent;
+  return element;
+}
+
+/** @param {Row} callee @param {Settings} settings */
+function calleeText({ label, figures, place }, settings) {
+  const cost = figureText(figures, settings) || "nothing";
+  const title = "From call chains. A share is of this method's cost with its callees.";
+  return html("span", { class: "wide", title }, `↳ ${cost} in `, link(place, label));
+}
+
+/** @param {number} at @param {Method} method */
+function codeCells(at, { instructions, ir: irTexts, blocks }) {
+  const { offset, text, target, ir, idiom, taken, mispredicted, block } = instructions[at];
+  const [, mnemonic, operands, comment] = /^(\S*\s*)([^;]*)(.*)$/s.exec(text) ?? [];
+  const landing = target?.instruction === undefined ? null : instructions[target.instruction];
+  const arrow = landing && `${landing.offset <= offset ? "↑" : "↓"}${blocks[landing.block].name} `;
+  const code = html(
+    "span",
+    { class: "assembly", title: text },
+    html("span", { class: "mnemonic" }, mnemonic),
+    target ? html("a", { href: href(target), tabindex: -1 }, arrow, operands) : operands,
+    html("span", { class: "comment" }, comment),
+  );
+  const previous = instructions[at - 1];
+  const startsIr = ir !== undefined && (ir !== previous?.ir || block !== previous.block);
+  const notes = [
+    taken !== undefined && `taken ${grouped(taken)}`,
+    mispredicted && `${mispredicted} mispredicted`,
+    startsIr && irTexts[ir],
+    idiom && `(${idiom.replace("-", " ")})`,
+  ];
+  const note = notes.filter(Boolean).join(" · ");
+  return [
+    html("span", { class: "offset" }, offset.toString(16)),
+    code,
+    html("span", { class: "note", title: note || null }, note),
+  ];
+}

@@ -1,0 +1,77 @@
+// The view of one method: its heading, its graph, and its listing or summary.
+
+import { adjust, state } from "page/address.js";
+import { byId, html, setChildren } from "page/dom.js";
+import { counted, figureDetails, figureText, ratioTitle } from "page/figures.js";
+import { camera, setUpGraph, showGraph } from "page/graph.js";
+import { drawLegend } from "page/legend.js";
+import { setUpListing, showListing } from "page/listing.js";
+import { drawingFor, methodAt, report } from "page/model.js";
+import { toggleFolds } from "page/moves.js";
+import { setUpSplitter } from "page/splitter.js";
+import { showSummary } from "page/summary.js";
+
+export const ZOOM_STEP = 1.3;
+/** @type {State["tab"][]} */
+const TABS = ["listing", "summary"];
+
+export function setUpMethod() {
+  setUpGraph();
+  setUpListing();
+  setUpSplitter();
+  drawLegend();
+  byId("zoom-in").addEventListener("click", () => camera.zoom(ZOOM_STEP));
+  byId("zoom-out").addEventListener("click", () => camera.zoom(1 / ZOOM_STEP));
+  byId("fit").addEventListener("click", () => camera.fit());
+  byId("fold").addEventListener("click", () => state.spot && toggleFolds(state.spot));
+  TABS.forEach((tab) => byId(`to-${tab}`).addEventListener("click", () => adjust({ tab })));
+}
+
+/** @param {Spot} spot @param {State} now */
+export function showMethod(spot, now) {
+  const { folded } = methodAt(spot.method);
+  showHeading(spot.method, now);
+  for (const tab of TABS) {
+    byId(tab).hidden = tab !== now.tab;
+    byId(`to-${tab}`).ariaPressed = String(tab === now.tab);
+  }
+  byId("fold").hidden = !folded;
+  byId("fold").ariaPressed = String(drawingFor(spot, now.unfolded) === folded);
+  showGraph(spot, now);
+  if (now.tab === "listing") showListing(spot, now);
+  else showSummary(spot.method, now);
+}
+
+/** @param {number} number @param {Settings} settings */
+function showHeading(number, settings) {
+  const { name, figures, total } = report.symbols[number];
+  const { file, address, isa, origin, blocks, shared, summary } = methodAt(number);
+  /** @param {string} value @param {Node | string} label @param {string} [title] */
+  const figure = (value, label, title) =>
+    value && html("span", { title }, html("b", {}, value), " ", label);
+  const events = report.events.map(({ name }, event) =>
+    figure(figureText(figures, { ...settings, event }), name, figureDetails(figures, event)),
+  );
+  const ratios = (figures.ratios ?? []).map(
+    (reading, ratio) => reading && figure(reading.text, ratioTitle(report.ratios[ratio])),
+  );
+  const facts = [
+    summary.ipc,
+    `${file} at ${address}`,
+    isa,
+    `${counted(blocks.length, "block")} ${origin === "dump" ? "from the dump" : "from machine code"}`,
+    shared && "shares its code and figures with other methods",
+  ];
+  setChildren(
+    byId("heading"),
+    html("h1", { title: name }, name),
+    html(
+      "p",
+      {},
+      ...events,
+      figure(figureText(total, settings), "with callees"),
+      ...ratios,
+      html("span", {}, facts.filter(Boolean).join(" · ")),
+    ),
+  );
+}

@@ -1,0 +1,126 @@
+// The list of methods, to search and to sort.
+
+import { go, href, state } from "page/address.js";
+import { byId, clamp, html } from "page/dom.js";
+import { counted, figureCell, grouped, settingsKey } from "page/figures.js";
+import { ranked, report } from "page/model.js";
+import { leftOutText } from "page/overview.js";
+import { Scroller } from "page/scroller.js";
+
+const search = /** @type {HTMLInputElement} */ (byId("search"));
+const order = /** @type {HTMLSelectElement} */ (byId("order"));
+const scroller = new Scroller(byId("method-list"), 26);
+
+/** @type {Entry[]} */
+let listed = [];
+/** The row that Enter opens, while the search has the focus. */
+let cursor = 0;
+/** @type {{settings?: string, event?: number, method?: number}} */
+let shown = {};
+
+export function setUpMethods() {
+  order.append(...report.events.map(({ name }, event) => html("option", { value: event }, name)));
+  if (report.symbols.some((entry) => entry.total)) {
+    order.append(html("option", { value: "total" }, "cost with callees"));
+  }
+  order.append(html("option", { value: "name" }, "name"));
+  for (const control of [search, order]) {
+    control.addEventListener("input", () => {
+      list();
+      scroller.reveal(cursor);
+    });
+  }
+  search.addEventListener("keydown", pressInSearch);
+}
+
+/** @param {State} now */
+export function showMethods(now) {
+  const next = { settings: settingsKey(now), event: now.event, method: now.spot?.method };
+  if (next.settings === shown.settings && next.method === shown.method) return;
+  if (next.event !== shown.event) order.value = String(now.event);
+  shown = next;
+  byId("left-out").textContent = leftOutText(now);
+  list();
+  const current = listed.findIndex(isCurrent);
+  if (current >= 0) scroller.reveal(current);
+}
+
+export function focusSearch() {
+  document.body.classList.remove("without-list");
+  search.focus();
+  search.select();
+}
+
+/** Opens the next or the previous method of the list. @param {1 | -1} direction */
+export function stepMethod(direction) {
+  const drawn = listed.filter((entry) => entry.place);
+  const place = drawn[drawn.findIndex(isCurrent) + direction]?.place;
+  if (place) go(place);
+}
+
+/** @param {Entry} entry */
+function isCurrent({ place }) {
+  return place !== undefined && place.method === state.spot?.method;
+}
+
+function list() {
+  const words = search.value.toLowerCase().split(/\s+/);
+  const matches = report.symbols.filter(({ name, label }) => {
+    const text = `${name} ${label}`.toLowerCase();
+    return words.every((word) => text.includes(word));
+  });
+  listed =
+    order.value === "name"
+      ? matches.toSorted((a, b) => a.label.localeCompare(b.label, "en"))
+      : ranked(matches, listedEvent(), listedFigures);
+  cursor = Math.max(
+    0,
+    listed.findIndex((entry) => entry.place),
+  );
+  const all = counted(report.symbols.length, "method");
+  byId("method-count").textContent = search.value ? `${grouped(listed.length)} of ${all}` : all;
+  scroller.show(listed.length, row);
+}
+
+function listedEvent() {
+  return /^\d+$/.test(order.value) ? Number(order.value) : state.event;
+}
+
+/** @param {Entry} entry */
+function listedFigures(entry) {
+  return order.value === "total" ? entry.total : entry.figures;
+}
+
+/** @param {number} index */
+function row(index) {
+  const entry = listed[index];
+  const attributes = {
+    class: `entry${index === cursor ? " cursor" : ""}`,
+    href: entry.place && href(entry.place),
+    title: [entry.name, entry.remark].filter(Boolean).join("\n"),
+    "aria-current": isCurrent(entry) ? "true" : null,
+    tabindex: -1,
+  };
+  const figure = figureCell(listedFigures(entry), { ...state, event: listedEvent() });
+  return html("a", attributes, figure, html("span", { class: "name" }, entry.label));
+}
+
+/** @param {KeyboardEvent} press */
+function pressInSearch(press) {
+  const place = listed[cursor]?.place;
+  if (press.key === "ArrowDown" || press.key === "ArrowUp") {
+    cursor = clamp(cursor + (press.key === "ArrowDown" ? 1 : -1), 0, listed.length - 1);
+    scroller.show(listed.length, row);
+    scroller.reveal(cursor);
+  } else if (press.key === "Enter" && place) {
+    search.blur();
+    go(place);
+  } else if (press.key === "Escape") {
+    search.value = "";
+    search.blur();
+    list();
+  } else {
+    return;
+  }
+  press.preventDefault();
+}

@@ -1,0 +1,66 @@
+// The bar above everything: the two views, the event, the unit and the theme.
+
+import { UNITS, adjust, go, state } from "page/address.js";
+import { byId, html } from "page/dom.js";
+import { report } from "page/model.js";
+
+const events = /** @type {HTMLSelectElement} */ (byId("event"));
+const units = UNITS.map((unit) => html("button", { title: `Show the ${unit} (u)` }, unit));
+
+/** Where the overview returns to. @type {Place | undefined} */
+let lastPlace = report.symbols[0]?.place;
+
+export function setUpToolbar() {
+  events.append(...report.events.map(({ name }) => html("option", {}, name)));
+  events.addEventListener("input", () => adjust({ event: events.selectedIndex }));
+  byId("units").append(...units);
+  units.forEach((button, at) =>
+    button.addEventListener("click", () => adjust({ unit: UNITS[at] })),
+  );
+  byId("to-overview").addEventListener("click", () => go(null));
+  byId("to-code").addEventListener("click", () => state.spot || toggleOverview());
+  byId("to-code").toggleAttribute("disabled", !lastPlace);
+  byId("cycles").addEventListener("click", toggleCycleRanges);
+  byId("cycles").hidden = report.timedBlocks.length === 0;
+  byId("settings").hidden = report.events.length === 0;
+  byId("theme").addEventListener("click", toggleTheme);
+  byId("brand").title = `perf2cfg ${report.version}`;
+}
+
+/** @param {State} now */
+export function showToolbar({ spot, event, unit, cycleRanges }) {
+  if (spot) {
+    const { method, block, instruction } = spot;
+    lastPlace = instruction === null ? { method, block } : { method, instruction };
+  }
+  events.selectedIndex = event;
+  units.forEach((button, at) => (button.ariaPressed = String(UNITS[at] === unit)));
+  byId("to-overview").ariaPressed = String(!spot);
+  byId("to-code").ariaPressed = String(Boolean(spot));
+  byId("cycles").ariaPressed = String(cycleRanges);
+}
+
+export function toggleOverview() {
+  go(state.spot ? null : (lastPlace ?? null));
+}
+
+export function toggleCycleRanges() {
+  adjust({ cycleRanges: !state.cycleRanges });
+}
+
+/** @param {1 | -1} direction */
+export function stepEvent(direction) {
+  const count = report.events.length;
+  if (count > 1) adjust({ event: (state.event + count + direction) % count });
+}
+
+export function stepUnit() {
+  adjust({ unit: UNITS[(UNITS.indexOf(state.unit) + 1) % UNITS.length] });
+}
+
+/** The theme is the reader's own, so the address does not pass it on. */
+export function toggleTheme() {
+  const { style } = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  style.colorScheme = (style.colorScheme || system) === "dark" ? "light" : "dark";
+}
