@@ -40,7 +40,7 @@ function isRough({ samples }) {
 }
 
 /**
- * Empty without a sample, and with a `~` if it rests on few.
+ * Empty without a sample, and with a `≈` if it rests on few: at this size, `~` reads as a minus.
  * @param {MaybeFigures} figures @param {Pick<Settings, "event" | "unit">} settings
  */
 export function figureText(figures, { event, unit }) {
@@ -48,7 +48,7 @@ export function figureText(figures, { event, unit }) {
   if (!cost) return "";
   if (unit === "samples") return grouped(cost.samples);
   const text = unit === "share" ? shareText(cost) : countText(cost, event);
-  return isRough(cost) && !text.startsWith("<") ? `~${text}` : text;
+  return isRough(cost) && !text.startsWith("<") ? `≈${text}` : text;
 }
 
 /** Every unit at once, for a tooltip. @param {MaybeFigures} figures @param {number} event */

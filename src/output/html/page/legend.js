@@ -16,6 +16,6 @@ export function drawLegend() {
     return html("span", { class: "key" }, svg("svg", { width: 26, height: 12 }, line), name);
   });
   const scale = html("span", { class: "scale", title: "Share of the method" }, ...swatches);
-  const rough = html("span", { class: "key" }, `~ under ${report.enoughSamples} samples`);
+  const rough = html("span", { class: "key" }, `≈ under ${report.enoughSamples} samples`);
   setChildren(byId("legend"), scale, ...edges, rough);
 }

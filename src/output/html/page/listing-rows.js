@@ -28,11 +28,10 @@ export function rowsOf({ instructions }) {
   instructions.forEach(({ block, inlined, line, callees = [] }, at) => {
     const previous = instructions[at - 1];
     const startsBlock = block !== previous?.block;
-    const isKnown = inlined !== undefined || line !== undefined;
     const changes = inlined !== previous?.inlined || line !== previous?.line;
-    const leavesCallee = previous?.inlined !== undefined && changes && !startsBlock;
+    const isKnown = inlined !== undefined || line !== undefined;
     if (startsBlock) rows.push({ kind: "block", at });
-    if (isKnown ? changes || startsBlock : leavesCallee) rows.push({ kind: "origin", at });
+    if (changes && (isKnown || previous?.inlined !== undefined)) rows.push({ kind: "origin", at });
     rows.push({ kind: "code", at });
     for (const callee of callees) rows.push({ kind: "callee", at, callee });
   });
@@ -82,7 +81,7 @@ export function rowElement(row, method, columns, settings) {
   const element = html("div", { class: `row ${row.kind}` }, ...cells, bars);
   if (row.kind === "block") {
     element.dataset.block = String(instruction.block);
-    element.append(blockTitle(instruction.block, method, settings));
+    element.append(blockTitle(instruction, method, settings));
     return element;
   }
   element.dataset.instruction = String(row.at);
@@ -92,8 +91,11 @@ export function rowElement(row, method, columns, settings) {
   return element;
 }
 
-/** @param {number} index @param {Method} method @param {Settings} settings */
-function blockTitle(index, { blocks, loops }, settings) {
+/** @param {Instruction} first @param {Method} method @param {Settings} settings */
+function blockTitle(first, { blocks, loops, inlined }, settings) {
+  const index = first.block;
+  // The row that named the callee may be far above.
+  const callee = first.inlined !== undefined && `from ${inlined[first.inlined]}`;
   const { name, figures, loop } = blocks[index];
   const headed = loop !== undefined && loops[loop].header === index ? loops[loop] : null;
   const flag = figures?.costs[settings.event]?.flag;
@@ -104,6 +106,7 @@ function blockTitle(index, { blocks, loops }, settings) {
     html("b", {}, name),
     flag && html("small", {}, flag),
     remarks && html("small", { class: "loop-remark" }, remarks.join(" · ")),
+    !remarks && callee && html("small", {}, callee),
   );
 }
 
@@ -133,15 +136,15 @@ function calleeText({ label, figures, place }, settings) {
 /** @param {number} at @param {Method} method */
 function codeCells(at, { instructions, ir: irTexts, blocks }) {
   const { offset, text, target, ir, idiom, taken, mispredicted, block } = instructions[at];
-  const [, mnemonic, operands, comment] = /^(\S*\s*)([^;]*)(.*)$/s.exec(text) ?? [];
+  const [, mnemonic, operands, comment] = /^(\S*\s*)([^;]*?)\s*(;.*)?$/s.exec(text) ?? [];
   const landing = target?.instruction === undefined ? null : instructions[target.instruction];
-  const arrow = landing && `${landing.offset <= offset ? "↑" : "↓"}${blocks[landing.block].name} `;
+  const arrow = landing && ` ${landing.offset <= offset ? "↑" : "↓"}${blocks[landing.block].name}`;
   const code = html(
     "span",
     { class: "assembly", title: text },
     html("span", { class: "mnemonic" }, mnemonic),
-    target ? html("a", { href: href(target), tabindex: -1 }, arrow, operands) : operands,
-    html("span", { class: "comment" }, comment),
+    target ? html("a", { href: href(target), tabindex: -1 }, operands, arrow) : operands,
+    comment && html("span", { class: "comment" }, ` ${comment}`),
   );
   const previous = instructions[at - 1];
   const startsIr = ir !== undefined && (ir !== previous?.ir || block !== previous.block);
@@ -155,6 +158,6 @@ function codeCells(at, { instructions, ir: irTexts, blocks }) {
   return [
     html("span", { class: "offset" }, offset.toString(16)),
     code,
-    html("span", { class: "note", title: note || null }, note),
+    ...(note ? [html("span", { class: "note", title: note }, note)] : []),
   ];
 }

@@ -5,8 +5,8 @@ import { byId, clamp, setChildren, svg, whileHeld } from "page/dom.js";
 import { heat } from "page/figures.js";
 import { figuresOf } from "page/shapes.js";
 
-const WIDTH = 84;
-const TALLEST = 200;
+const WIDTH = 60;
+const TALLEST = 140;
 
 const minimap = byId("minimap");
 const viewBox = svg("path", { class: "view" });

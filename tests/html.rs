@@ -1,0 +1,227 @@
+//! The data and geometry in the HTML page. `tests/browser` tests what the page does with them.
+
+mod support;
+
+use serde_json::Value;
+use support::recording::{BASE, CYCLES, ODEX, Recording, START};
+use support::{Outcome, Sandbox, dump, items, testdata};
+
+fn embedded(page: &str, id: &str) -> Value {
+    let (_, rest) = page.split_once(&format!("application/json\" id=\"{id}\">")).unwrap();
+    serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
+}
+
+fn method_count(page: &str) -> usize {
+    page.matches("application/json\" id=\"method-").count()
+}
+
+fn bench(isa: &str, recording: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.copy("art.cfg", &testdata(&format!("{isa}/art.cfg.zst")));
+    sandbox.copy("perf.data", &testdata(&format!("{isa}/{recording}")));
+    sandbox
+}
+
+fn page(sandbox: &Sandbox, args: &str) -> String {
+    sandbox.run(&format!("report --cfg art.cfg -o page.html {args}")).ok();
+    sandbox.read("page.html")
+}
+
+/// Left, top, right and bottom.
+fn sides(shape: &Value) -> [i64; 4] {
+    let [x, y, width, height] =
+        ["x", "y", "width", "height"].map(|key| shape[key].as_i64().unwrap());
+    [x, y, x + width, y + height]
+}
+
+fn overlap(a: [i64; 4], b: [i64; 4]) -> bool {
+    a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3]
+}
+
+#[track_caller]
+fn assert_each_block_is_drawn_once_and_apart(drawing: &Value, blocks: usize) {
+    let nodes = || items(&drawing["nodes"]);
+    let mut drawn: Vec<_> = nodes().flat_map(|node| items(&node["blocks"])).map(index).collect();
+    drawn.sort_unstable();
+    assert!(drawn.into_iter().eq(0..blocks));
+    let boxes: Vec<_> = nodes().map(sides).collect();
+    for (at, &one) in boxes.iter().enumerate() {
+        assert!(!boxes[..at].iter().any(|&other| overlap(one, other)), "node {at} overlaps");
+    }
+}
+
+fn index(number: &Value) -> usize {
+    number.as_u64().unwrap() as usize
+}
+
+#[test]
+fn blocks_have_the_figures_of_the_json_for_every_event() {
+    let sandbox = bench("arm64", "perf.data");
+    let page = page(&sandbox, "runAll");
+    let method = embedded(&page, "method-0");
+    for (number, event) in ["cpu-cycles", "instructions"].into_iter().enumerate() {
+        let report = sandbox.report(&format!("--cfg art.cfg runAll --primary-event {event}"));
+        let expected = &report["methods"][0]["blocks"];
+        assert_eq!(items(&method["blocks"]).count(), items(expected).count());
+        for (block, expected) in items(&method["blocks"]).zip(items(expected)) {
+            let cost = &block["figures"]["costs"][number];
+            assert_eq!(cost["count"], expected["costs"][event]["count"]);
+            assert_eq!(cost["flag"], expected["hotness"]);
+        }
+    }
+}
+
+#[test]
+fn a_loops_box_holds_just_its_blocks_and_its_exits_lie_below() {
+    let sandbox = bench("x86_64", "perf.data");
+    let (page, report) = (page(&sandbox, ""), sandbox.report("--cfg art.cfg"));
+    let mut exits = 0;
+    for (number, expected) in items(&report["methods"]).enumerate() {
+        let method = embedded(&page, &format!("method-{number}"));
+        let (full, blocks) = (&method["full"], items(&expected["blocks"]).count());
+        for drawing in [full, &method["folded"]].into_iter().filter(|found| !found.is_null()) {
+            assert_each_block_is_drawn_once_and_apart(drawing, blocks);
+        }
+        for drawn in items(&full["loops"]) {
+            let members = &expected["loops"][index(&drawn["index"])]["blocks"];
+            let is_member = |node: &Value| {
+                let name = &expected["blocks"][index(&node["blocks"][0])]["name"];
+                items(members).any(|member| member == name)
+            };
+            for node in items(&full["nodes"]) {
+                assert_eq!(overlap(sides(node), sides(drawn)), is_member(node));
+            }
+            for edge in items(&full["edges"]).filter(|edge| edge["kind"] == "normal") {
+                let [from, to] = ["from", "to"].map(|end| &full["nodes"][index(&edge[end])]);
+                if is_member(from) && !is_member(to) {
+                    assert!(sides(to)[1] > sides(drawn)[3], "{}", expected["name"]);
+                    exits += 1;
+                }
+            }
+        }
+    }
+    assert!(exits > 20);
+}
+
+#[test]
+fn with_method_no_other_is_named() {
+    let sandbox = bench("x86_64", "linux-perf.data");
+    let page = page(sandbox.copy("base.odex", &testdata("x86_64/base.odex")), "collatz");
+    assert_eq!(method_count(&page), 1);
+    assert_eq!(embedded(&page, "method-0")["summary"]["callers"][0]["label"], "another method");
+    for private in ["runAll", "sieve", "Main.main", env!("CARGO_TARGET_TMPDIR")] {
+        assert!(!page.contains(private), "{private}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn source_text_needs_embed_source() {
+    const LINK_BASE: u64 = 0x40_0000;
+    const TEXT: &str = "trade secret";
+    let sandbox = Sandbox::new();
+    sandbox.write("f.c", format!("int f(int x) {{ return x + 1; /* {TEXT} */ }}\n"));
+    let mut compiler = std::process::Command::new("cc");
+    compiler.args(["-g", "-static", "-nostdlib", "-Wl,-e,f", "f.c", "-o", "program"]);
+    assert!(compiler.current_dir(sandbox.path("")).status().unwrap().success());
+    let program = std::fs::read(sandbox.path("program")).unwrap();
+    let entry = object::Object::entry(&object::File::parse(&*program).unwrap());
+    let mut recording = Recording::new(std::env::consts::ARCH, &[CYCLES]);
+    recording.map("/bin/program", LINK_BASE, 0x2000, 0, 5).sample(0, entry, 1);
+    sandbox.write("perf.data", recording.bytes());
+
+    let page =
+        |args| sandbox.run(&format!("report --format html --symfs program {args}")).ok().stdout;
+    let plain = page("");
+    assert_eq!(embedded(&plain, "method-0")["lines"][0]["file"], "f.c");
+    assert!(!plain.contains(TEXT));
+    assert!(page("--embed-source").contains(TEXT));
+}
+
+#[test]
+fn methods_that_are_left_out_are_counted() {
+    let sandbox = bench("x86_64", "perf.data");
+    let methods = items(&sandbox.report("--cfg art.cfg")["methods"]).count();
+    let (few, all) = (page(&sandbox, "--top 2"), page(&sandbox, "--all"));
+    assert_eq!((method_count(&few), method_count(&all)), (2, methods));
+    assert_eq!(embedded(&few, "report")["leftOut"]["methods"], methods - 2);
+    assert!(embedded(&all, "report")["leftOut"].is_null());
+}
+
+#[test]
+fn threads_do_not_change_the_page() {
+    let sandbox = bench("arm64", "perf.data");
+    let [one, many] = ["1", "4"].map(|threads| {
+        let mut command = sandbox.command(["report", "--cfg", "art.cfg", "--format", "html"]);
+        Outcome::of(command.env("RAYON_NUM_THREADS", threads)).ok().bytes
+    });
+    assert!(one == many);
+}
+
+/// The browser tests read these inputs too, from `tests/browser`.
+#[test]
+fn edges_and_instructions_have_their_branch_records() {
+    let back = (12, "54ffffa1\tb.ne #-0xc (addr 0x0)");
+    let blocks = [
+        dump::block("B0", &["B1"], &[("i0 Add loop:B0", &[(0, dump::NOP), (4, dump::NOP)])]),
+        dump::block("B1", &["B0"], &[("v1 If loop:B0", &[(8, dump::NOP), back])]),
+    ];
+    let pass = dump::pass("disassembly (after)", &blocks);
+    let cfg = dump::metadata("arm64") + &dump::header(dump::METHOD) + &pass;
+    let head = BASE + START;
+    let mut recording = Recording::with_symbol(dump::METHOD);
+    recording.branches(head, &[1, 4, 6, 8].map(|cycles| (head + 12, head, cycles, false)));
+    assert!(cfg == include_str!("browser/branches.cfg"));
+    assert!(recording.bytes() == include_bytes!("browser/branches.data"));
+
+    let sandbox = Sandbox::new();
+    sandbox.write("art.cfg", cfg).write("perf.data", recording.bytes());
+    let method = embedded(&page(&sandbox, ""), "method-0");
+    // The oldest record has no start, so it times no run.
+    let cycles = serde_json::json!({"runs": 3, "avg": 6, "min": 4, "max": 8});
+    assert_eq!(method["instructions"][3]["cycles"], cycles);
+    let back = items(&method["full"]["edges"]).find(|edge| edge["to"] == 0).unwrap();
+    assert_eq!(back["count"], 4);
+}
+
+/// The data of a method with one instruction in each block, and a sample in every 50th.
+fn drawn(blocks: usize, successors: impl Fn(usize) -> Vec<usize>) -> Value {
+    let block = |at: usize| {
+        let onwards = successors(at).into_iter().filter(|&to| to < blocks);
+        let names: Vec<String> = onwards.map(|to| format!("B{to}")).collect();
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        dump::block(
+            &format!("B{at}"),
+            &names,
+            &[("i0 Add loop:none", &[(4 * at as u32, dump::NOP)])],
+        )
+    };
+    let pass = dump::pass("disassembly (after)", &(0..blocks).map(block).collect::<Vec<_>>());
+    let mut recording = Recording::new("aarch64", &[CYCLES]);
+    recording.file(ODEX, BASE, &[(START, 4 * blocks as u32, dump::METHOD.as_bytes())]);
+    for at in (0..blocks as u64).step_by(50) {
+        recording.hit(4 * at, 1);
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("art.cfg", dump::metadata("arm64") + &dump::header(dump::METHOD) + &pass);
+    sandbox.write("perf.data", recording.bytes());
+    embedded(&page(&sandbox, ""), "method-0")
+}
+
+#[test]
+fn huge_and_odd_graphs_are_drawn() {
+    type Successors = fn(usize) -> Vec<usize>;
+    let shapes: [(usize, Successors); 6] = [
+        (2000, |at| if at % 3 == 0 { vec![at + 1, at + 2] } else { vec![at + 3 - at % 3] }),
+        (12_000, |at| vec![at + 1]),
+        (3000, |at| vec![at + 1, 2999]),
+        (3000, |at| vec![at + 1, at * 7919 % 3000, at]),
+        (502, |at| if at == 0 { (1..=500).collect() } else { vec![0, 501] }),
+        (100, |_| Vec::new()),
+    ];
+    for (blocks, successors) in shapes {
+        let method = drawn(blocks, successors);
+        assert_each_block_is_drawn_once_and_apart(&method["full"], blocks);
+        assert_each_block_is_drawn_once_and_apart(&method["folded"], blocks);
+    }
+}
