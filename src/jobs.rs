@@ -58,7 +58,10 @@ impl Annotation {
 
     /// No more than what will be written.
     pub(crate) fn least_length(&self) -> u64 {
-        self.dump.as_ref().filter(|_| !self.hot_only).map_or(0, |dump| dump.length)
+        self.dump
+            .as_ref()
+            .filter(|dump| !self.hot_only && dump.warnings.is_empty())
+            .map_or(0, |dump| dump.length)
     }
 }
 

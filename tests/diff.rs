@@ -100,6 +100,27 @@ fn other_recorders_and_sampling_rates_show_no_change() {
 }
 
 #[test]
+fn a_lone_hot_method_is_not_its_own_drift() {
+    let run = |samples| report(0, vec![code(F, "1", samples), code("void p.C.tail()", "2", 40)]);
+    assert_eq!(gate(&saved(&run(3000), &run(6000)), 10), Some(3));
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn callees_of_an_inlined_callee_have_moved_too() {
+    let sandbox = Sandbox::new();
+    for (folder, output) in [("art/bench/x86_64", "a"), ("art/bench/x86_64-noinline", "b")] {
+        sandbox.copy("art.cfg.zst", &corpus(folder).join("art.cfg.zst"));
+        sandbox.copy("perf.data", &corpus(folder).join("simpleperf-cpu-clock.data"));
+        sandbox.run(&format!("report --cfg art.cfg.zst -o {output}.json")).ok();
+    }
+    let diff = diff(&sandbox, "");
+    for name in ["Kernels.insertionSort", "Kernels.mix", "Kernels.rotate"] {
+        assert!(method(&diff, name)["moved"]["count"].as_f64().unwrap() > 0.0, "{name}");
+    }
+}
+
+#[test]
 fn the_gate_measures_beyond_the_drift_and_outlives_a_closed_pipe() {
     // 10 % of drift, and 30 % on top of it.
     let sandbox =

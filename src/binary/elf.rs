@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use memmap2::Mmap;
-use object::{Architecture, Object, ObjectSection, ObjectSegment, ObjectSymbol};
+use object::{Architecture, Object, ObjectKind, ObjectSection, ObjectSegment, ObjectSymbol};
 
 use crate::files::expansion_limit;
 use crate::graph::{Address, FileOffset, Isa};
@@ -19,6 +19,8 @@ pub(crate) struct Elf {
     pub(crate) build_id: Option<Vec<u8>>,
     /// The address of the oat header, in a file that ART compiled.
     pub(super) oat_data: Option<Address>,
+    /// Those of a program that cannot be loaded anywhere else; otherwise none.
+    pub(super) fixed_addresses: Range<u64>,
     map: Arc<Mmap>,
     /// Its part of the map: all of it, or an entry of an APK.
     range: Range<usize>,
@@ -63,8 +65,15 @@ impl Elf {
         });
         let oat_data =
             file.dynamic_symbols().take(16).find(|symbol| symbol.name() == Ok("oatdata"));
+        let loaded = file
+            .segments()
+            .map(|segment| segment.address()..segment.address().saturating_add(segment.size()));
+        let whole = loaded.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
         Some(Self {
             isa,
+            fixed_addresses: whole
+                .filter(|_| file.kind() == ObjectKind::Executable)
+                .unwrap_or_default(),
             build_id: file.build_id().ok().flatten().map(<[u8]>::to_vec),
             oat_data: oat_data.map(|symbol| Address(symbol.address())),
             segments: segments.take(64).collect(),

@@ -99,8 +99,11 @@ impl Locator {
         Self { trees: roots.into_iter().map(tree).collect(), beside, build_id_cache }
     }
 
-    /// Every ELF file with code that could be `wanted`, the likeliest first.
-    pub(crate) fn candidates<'a>(&'a self, wanted: &'a Wanted) -> impl Iterator<Item = Elf> + 'a {
+    /// Every ELF file with code that could be `wanted`, the likeliest first. `Err` is a damaged one.
+    pub(crate) fn candidates<'a>(
+        &'a self,
+        wanted: &'a Wanted,
+    ) -> impl Iterator<Item = Result<Elf, PathBuf>> + 'a {
         let (path, entry) = wanted
             .path
             .split_once("!/")
@@ -121,7 +124,10 @@ impl Locator {
             }
         };
         let paths = in_trees.chain(beside).chain(cached).chain(recorded).filter(is_new);
-        paths.filter_map(move |path| open(path, entry, wanted.mapped_at)).filter(Elf::has_code)
+        paths.filter_map(move |path| match open(path.clone(), entry, wanted.mapped_at) {
+            Some(elf) => elf.has_code().then_some(Ok(elf)),
+            None => map_regular_file(&path)?.starts_with(b"\x7fELF").then_some(Err(path)),
+        })
     }
 
     /// The file that holds what was stripped from `elf`.

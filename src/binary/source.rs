@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::locate::below;
+use crate::graph::names::is_library_source;
 
 const LARGEST: u64 = 16 << 20;
 
@@ -15,8 +16,14 @@ pub(crate) struct SourceFile {
 /// The file that debug info calls `named`, unless it has changed since `binary` was built.
 pub(crate) fn read(folder: &Path, named: &str, binary: &Path) -> Option<SourceFile> {
     let folder = folder.canonicalize().ok()?;
-    let path =
-        find(&folder, named)?.canonicalize().ok().filter(|path| path.starts_with(&folder))?;
+    // Any folder can hold a `util.c`. It is the program's if the user named the folder, or if the
+    // program lies in it.
+    let is_programs = binary.canonicalize().is_ok_and(|binary| binary.starts_with(&folder))
+        || Path::new(".").canonicalize().is_ok_and(|working| working != folder);
+    let path = find(&folder, named, is_programs)?
+        .canonicalize()
+        .ok()
+        .filter(|path| path.starts_with(&folder))?;
     let (source, built) = (fs::metadata(&path).ok()?, fs::metadata(binary).ok()?.modified().ok()?);
     if !source.is_file() || source.len() > LARGEST || source.modified().ok()? > built {
         return None;
@@ -31,12 +38,10 @@ pub(crate) fn read(folder: &Path, named: &str, binary: &Path) -> Option<SourceFi
 }
 
 /// A program that was built elsewhere has its files here under the longest tail of their paths.
-fn find(folder: &Path, named: &str) -> Option<PathBuf> {
-    // A library's `src/lib.rs` or `string.h` is not this project's file of that name.
-    const LIBRARIES: [&str; 6] =
-        ["/rustc/", "/rust/deps/", "/.cargo/", "/usr/", "/sysroot/", "sysdeps/"];
+fn find(folder: &Path, named: &str, by_tail: bool) -> Option<PathBuf> {
     let exact = folder.join(named);
-    if exact.exists() || LIBRARIES.iter().any(|part| named.contains(part)) {
+    // A library's `src/lib.rs` or `string.h` is not this project's file of that name.
+    if exact.exists() || !by_tail || is_library_source(named) {
         return Some(exact);
     }
     named

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
 use clap::{ArgAction, Args, Parser, Subcommand, ValueHint};
 
 use crate::{ComparisonFormat, Filter, Format, Inputs};
@@ -82,6 +83,7 @@ pub(super) enum Command {
 #[derive(Args)]
 pub(super) struct ReportArgs {
     /// Part of a method's name, such as `collatz`, `Kernels.collatz` or `hash(int[])`
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
     pub(super) method: Option<String>,
 
     /// A recording by simpleperf or Linux perf; may repeat. `-` is standard input
@@ -125,8 +127,8 @@ pub(super) struct DiffArgs {
     pub(super) format: Option<ComparisonFormat>,
 
     /// Show the N methods that changed most. JSON is always complete
-    #[arg(long, value_name = "N", conflicts_with = "all")]
-    pub(super) top: Option<std::num::NonZeroUsize>,
+    #[arg(long, value_name = "N", conflicts_with = "all", value_parser = at_least_one())]
+    pub(super) top: Option<usize>,
 
     /// Show every method, and every cold block
     #[arg(long)]
@@ -141,8 +143,8 @@ pub(super) struct Output {
     pub(super) output_file: Option<PathBuf>,
 
     /// Show the N hottest methods. JSON is always complete
-    #[arg(long, value_name = "N", conflicts_with = "all")]
-    pub(super) top: Option<std::num::NonZeroUsize>,
+    #[arg(long, value_name = "N", conflicts_with = "all", value_parser = at_least_one())]
+    pub(super) top: Option<usize>,
 
     /// Show every method, and fold no cold code
     #[arg(long)]
@@ -191,6 +193,10 @@ pub(super) struct Shared {
     /// Keep only samples of threads with these names
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = SAMPLES)]
     comm: Vec<String>,
+}
+
+fn at_least_one() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..)
 }
 
 const SAMPLES: &str = "Choosing samples";

@@ -20,7 +20,7 @@ pub(super) fn run(args: DiffArgs) -> Result<ExitCode> {
     let options = ComparisonOptions {
         format,
         method: args.method,
-        top: args.top.map(usize::from),
+        top: args.top,
         all: args.all,
         screen: terminal::screen(&destination),
     };

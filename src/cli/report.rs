@@ -19,7 +19,7 @@ pub(super) fn run(args: ReportArgs) -> Result<ExitCode> {
     let options = ReportOptions {
         format,
         method: args.method,
-        top: args.output.top.map(usize::from),
+        top: args.output.top,
         all: args.output.all,
         source_dir,
         screen,

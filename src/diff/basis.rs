@@ -54,8 +54,8 @@ pub(super) fn common_events(
     for (report, events) in reports.iter().zip(&sampled) {
         ensure!(
             !events.is_empty(),
-            "{}: this report has no samples, so no event to compare; record for longer, or \
-             loosen its filters",
+            "{}: this report has no samples, so no event to compare; record for longer, or loosen \
+             its filters",
             report.label
         );
     }
@@ -67,8 +67,8 @@ pub(super) fn common_events(
         chosen.or_else(|| common.iter().copied().find(is_time)).or(common.first().copied())
     else {
         bail!(
-            "the reports have no event in common: {} has {}, and {} has {}; record both runs \
-             with the same event",
+            "the reports have no event in common: {} has {}, and {} has {}; record both runs with \
+             the same event",
             before.label,
             listed(&sampled[0]),
             after.label,

@@ -25,6 +25,8 @@ pub(crate) struct Change {
     /// `None` if a report has it without a graph. Code that came or went has changed.
     pub(crate) code_changed: Option<bool>,
     pub(crate) verdict: Option<Verdict>,
+    /// If METHOD names a function that was inlined into it: that name, and its cost there.
+    pub(crate) callee: Option<(String, [Cost; 2])>,
     /// For the methods that METHOD names, or else for those that changed significantly.
     pub(crate) structure: Option<Box<Structure>>,
 }
@@ -51,6 +53,7 @@ impl Change {
             graphs: [0, 1].map(|side| pair.graphs(side).count()),
             code_changed: pair.code_changed(event).or(came_or_went.then_some(true)),
             verdict,
+            callee: None,
             structure: None,
         }
     }

@@ -13,6 +13,11 @@ const USEFUL_ERROR: f64 = 0.10;
 /// In standard deviations. A witness beyond this has changed for a reason of its own.
 const OUTLYING: f64 = 3.0;
 
+/// A busy machine explains this factor. More is drift only if several witnesses agree on it: one
+/// hot method would otherwise be judged against itself.
+const PLAUSIBLE: f64 = 1.15;
+const SEVERAL: usize = 3;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Witnesses {
     UnchangedMethods,
@@ -59,7 +64,8 @@ impl Drift {
         let scatter = scatter(&witnesses).max(LEAST_SCATTER);
         let (shift, weight) = mean(&witnesses, scatter);
         let error = weight.recip().sqrt();
-        (error <= USEFUL_ERROR || shift.abs() > OUTLYING * error).then(|| Self {
+        let is_credible = witnesses.len() >= SEVERAL || shift.abs() <= PLAUSIBLE.ln();
+        (is_credible && (error <= USEFUL_ERROR || shift.abs() > OUTLYING * error)).then(|| Self {
             factor: shift.exp(),
             error,
             scatter,
@@ -75,7 +81,7 @@ impl Drift {
 
     /// Whether it is more than a busy machine explains.
     pub(super) fn is_suspicious(&self) -> bool {
-        self.factor.ln().abs() - 2.0 * self.error > 1.15_f64.ln()
+        self.factor.ln().abs() - 2.0 * self.error > PLAUSIBLE.ln()
     }
 }
 

@@ -34,6 +34,7 @@ pub(super) fn restate(pairs: &[Pair], event: &str, expected: &Expectation) -> Ve
     for (index, pair) in pairs.iter().enumerate() {
         namesakes.entry(Name::new(pair.spokesman().name).path).or_default().push(index);
     }
+    let mut claimed = vec![false; pairs.len()];
     for (function, stays) in stays(pairs, event) {
         let mut inlined = [Tally::default(); 2];
         stays.iter().for_each(|stay| inlined[stay.side].add(stay.tally, 1.0));
@@ -48,8 +49,14 @@ pub(super) fn restate(pairs: &[Pair], event: &str, expected: &Expectation) -> Ve
             let least = if pair.has_graph() { 0.0 } else { 0.5 };
             (is_real && share.is_finite() && share > least).then_some((index, share))
         };
-        let mut homes: Vec<_> =
-            namesakes.get(function).into_iter().flatten().filter_map(taken_up).collect();
+        let own_code = with_new_callees(
+            function,
+            usize::from(released > 0.0),
+            pairs,
+            &namesakes,
+            &mut claimed,
+        );
+        let mut homes: Vec<_> = own_code.iter().filter_map(taken_up).collect();
         if homes.is_empty() && inlined.iter().all(|tally| tally.count > 0.0) {
             // It went from one host to another.
             homes.extend(largest(stays.iter().filter(|it| it.side == 1)).map(|host| (host, 1.0)));
@@ -57,6 +64,37 @@ pub(super) fn restate(pairs: &[Pair], event: &str, expected: &Expectation) -> Ve
         transfer(&mut restated, &stays, inlined, &homes);
     }
     restated
+}
+
+/// The pairs named `function`, and those that it calls on the `side` that alone has them. A dump
+/// books whatever was inlined into an inlined function on that function.
+fn with_new_callees(
+    function: &str,
+    side: usize,
+    pairs: &[Pair],
+    namesakes: &FxHashMap<&str, Vec<usize>>,
+    claimed: &mut [bool],
+) -> Vec<usize> {
+    let named = |name: &str| namesakes.get(name).into_iter().flatten().copied();
+    let mut found: Vec<_> = named(function).collect();
+    let mut next = 0;
+    while let Some(&caller) = found.get(next) {
+        // The IR of a call is `j7 InvokeStaticOrDirect [i1] a.B.callee`.
+        let calls = pairs[caller]
+            .graphs(side)
+            .flat_map(|method| method.blocks.get().split(" Invoke").skip(1));
+        let callees = calls.filter_map(|call| call.split('"').next()?.rsplit(' ').next());
+        for callee in callees.flat_map(named) {
+            if pairs[callee].is_one_sided()
+                && !found.contains(&callee)
+                && !std::mem::replace(&mut claimed[callee], true)
+            {
+                found.push(callee);
+            }
+        }
+        next += 1;
+    }
+    found
 }
 
 fn stays<'a>(pairs: &[Pair<'a>], event: &str) -> IndexMap<&'a str, Vec<Stay>> {

@@ -66,7 +66,10 @@ impl Diff {
         let query = method.map(|typed| query(typed, &pairs, &reports)).transpose()?;
         let mut changes: Vec<_> = (pairs.iter().zip(verdicts))
             .filter(|(pair, _)| query.as_ref().is_none_or(|it| names(pair).any(|n| it.matches(n))))
-            .map(|(pair, verdict)| (pair, Change::new(pair, event, verdict)))
+            .map(|(pair, verdict)| {
+                let callee = query.as_ref().and_then(|query| inlined_match(pair, query, event));
+                (pair, Change { callee, ..Change::new(pair, event, verdict) })
+            })
             .collect();
         changes.sort_by_key(|(_, Change { primary: [before, after], .. })| {
             std::cmp::Reverse(before.count.abs_diff(after.count))
@@ -124,8 +127,8 @@ fn doubts(drift: Option<&Drift>, judged: usize) -> Option<String> {
     }
     drift.filter(|drift| drift.is_suspicious()).map(|drift| {
         format!(
-            "code that did not change differs by {:+.0} % throughout, which counts as drift; check \
-             that both runs did the same work",
+            "code that did not change differs by {:+.0} % throughout, which counts as drift; \
+             check that both runs did the same work",
             (drift.factor - 1.0) * 100.0
         )
     })
@@ -135,6 +138,20 @@ fn doubts(drift: Option<&Drift>, judged: usize) -> Option<String> {
 fn names<'a>(pair: &Pair<'a>) -> impl Iterator<Item = &'a str> {
     let inlined = (0..2).flat_map(|side| pair.graphs(side)).flat_map(|method| &method.inlined);
     pair.code().flat_map(|code| code.names()).chain(inlined.map(|callee| callee.name.as_str()))
+}
+
+/// The inlined function that `query` finds a pair by, if it is not by its own name.
+fn inlined_match(pair: &Pair, query: &Query, event: &str) -> Option<(String, [Cost; 2])> {
+    let (mut name, mut costs) = (None, [Cost::default(); 2]);
+    for (side, cost) in costs.iter_mut().enumerate() {
+        let inlined = pair.graphs(side).flat_map(|method| &method.inlined);
+        for callee in inlined.filter(|callee| query.matches(&callee.name)) {
+            name.get_or_insert_with(|| clipped(&callee.name));
+            *cost += callee.costs.of(event);
+        }
+    }
+    let is_named = pair.code().flat_map(|code| code.names()).any(|name| query.matches(name));
+    name.filter(|_| !is_named).map(|name| (name, costs))
 }
 
 fn query(typed: &str, pairs: &[Pair], [before, after]: &[Report; 2]) -> Result<Query> {

@@ -18,6 +18,9 @@ use crate::graph::Isa;
 const SEGMENT: u64 = 8 << 20;
 const LARGEST_PASS: u64 = 256 << 20;
 const MOST_MARKS: usize = 10_000_000;
+const MOST_NAME_BYTES: usize = 256 << 20;
+/// Enough of a text's end to hold its last keyword.
+const TAIL: usize = 16;
 
 pub(super) fn build(path: &Path, with_history: bool, progress: &ProgressBar) -> Result<Dump> {
     let mut source = Source::open(path)?;
@@ -32,18 +35,17 @@ pub(super) fn build(path: &Path, with_history: bool, progress: &ProgressBar) -> 
     let excerpts =
         found.excerpts.take().map(|file| file.into_inner().map_err(io::IntoInnerError::into_error));
     source.excerpts = excerpts.transpose().context(NO_ROOM)?;
-    let is_whole = found.tail.ends_with(b"end_cfg") || found.tail.ends_with(b"end_compilation");
-    let compilations = group(found.marks, found.length, source.excerpts.is_some())?;
-    let mut dump = Dump {
-        path: path.to_owned(),
-        compilations,
-        length: found.length,
-        warnings: Vec::new(),
-        source,
-    };
-    if !is_whole {
-        drop_cut_off_end(&mut dump)?;
+    let mut compilations = group(found.marks, found.length, source.excerpts.is_some())?;
+    found.breaks.extend((!is_whole(&found.tail)).then_some(found.length));
+    for cut in compilations.iter_mut().filter(|it| found.breaks.binary_search(&it.span.end).is_ok())
+    {
+        keep_what_is_whole(cut, &source)?;
     }
+    let warning =
+        "the dump is cut off, so only its whole compilations were used; let the compiler finish";
+    let warnings =
+        Vec::from_iter(found.breaks.first().map(|_| format!("{}: {warning}", path.display())));
+    let dump = Dump { path: path.to_owned(), compilations, length: found.length, warnings, source };
     ensure!(
         dump.compilations.iter().any(|compilation| !compilation.is_metadata()),
         "the dump is empty: it holds no whole method. Check dex2oat's --compiler-filter and \
@@ -51,10 +53,15 @@ pub(super) fn build(path: &Path, with_history: bool, progress: &ProgressBar) -> 
     );
     ensure!(
         dump.compilations.iter().any(|compilation| compilation.disassembly().is_some()),
-        "no method has a `disassembly (after)` pass, so there is no machine code to put samples \
-         on. perf2cfg reads ART's dumps (dex2oat --dump-cfg), not those of other compilers"
+        "no method has a whole `disassembly (after)` pass, so there is no machine code to put \
+         samples on. Pass a dump that ART (dex2oat --dump-cfg) has finished; those of other \
+         compilers cannot be used"
     );
     Ok(dump)
+}
+
+fn is_whole(tail: &[u8]) -> bool {
+    tail.ends_with(b"end_cfg") || tail.ends_with(b"end_compilation")
 }
 
 const NO_ROOM: &str = "cannot write a temporary file; point TMPDIR at a disk with room";
@@ -83,6 +90,9 @@ struct Found {
     marks: Vec<(u64, Mark)>,
     length: u64,
     since_mark: u64,
+    name_bytes: usize,
+    /// Where a compilation stops without having ended.
+    breaks: Vec<u64>,
     /// The last bytes that are not white space.
     tail: Vec<u8>,
     excerpts: Option<BufWriter<File>>,
@@ -102,6 +112,11 @@ impl Found {
             }
             Piece::Mark(at, mark) => {
                 self.since_mark = 0;
+                if let Mark::Compilation { name, .. } = &mark {
+                    self.name_bytes += name.len();
+                    self.breaks
+                        .extend((self.tail.len() == TAIL && !is_whole(&self.tail)).then_some(at));
+                }
                 let mark = match mark {
                     Mark::Pass(kind) => Mark::Pass(
                         kind.filter(|&kind| with_history || kind == PassKind::Disassembly),
@@ -118,18 +133,20 @@ impl Found {
     }
 
     fn end_with(&mut self, text: &[u8]) {
-        const KEPT: usize = 16;
         let text = text.trim_ascii_end();
-        self.tail.extend(&text[text.len().saturating_sub(KEPT)..]);
-        self.tail.drain(..self.tail.len().saturating_sub(KEPT));
+        self.tail.extend(&text[text.len().saturating_sub(TAIL)..]);
+        self.tail.drain(..self.tail.len().saturating_sub(TAIL));
     }
 
     fn check_limits(&self) -> io::Result<()> {
         if self.since_mark > LARGEST_PASS {
             return refuse(PASS_TOO_LARGE);
         }
-        if self.marks.len() > MOST_MARKS {
-            return refuse("it has over a million methods; dump fewer with --verbose-methods");
+        if self.marks.len() > MOST_MARKS || self.name_bytes > MOST_NAME_BYTES {
+            return refuse(
+                "it has over a million methods or 256 MiB of names; dump fewer with \
+                 --verbose-methods",
+            );
         }
         Ok(())
     }
@@ -153,6 +170,8 @@ fn scan_in_parallel(
         left.since_mark =
             right.since_mark + if right.marks.is_empty() { left.since_mark } else { 0 };
         left.length += right.length;
+        left.name_bytes += right.name_bytes;
+        left.breaks.extend(right.breaks);
         left.end_with(&right.tail);
         left.marks.extend(right.marks);
         left.check_limits().map(|()| left)
@@ -209,6 +228,7 @@ fn group(marks: Vec<(u64, Mark)>, length: u64, set_aside: bool) -> Result<Vec<Co
                     span,
                     name_at,
                     isa,
+                    whole_until: None,
                     passes: Default::default(),
                 });
             }
@@ -234,24 +254,19 @@ fn group(marks: Vec<(u64, Mark)>, length: u64, set_aside: bool) -> Result<Vec<Co
     Ok(compilations)
 }
 
-/// A compiler that was killed, or is still running, leaves a last method that is not whole.
-fn drop_cut_off_end(dump: &mut Dump) -> Result<()> {
-    let Some(mut last) = dump.compilations.pop() else { return Ok(()) };
-    dump.length = last.span.start;
-    if let Some(pass) = &mut last.passes[PassKind::Disassembly as usize] {
-        let text = dump.source.excerpt(pass.stored_at, pass.span.end - pass.span.start)?;
+/// A compiler that was killed, or is still running, breaks off in the middle of a method.
+fn keep_what_is_whole(compilation: &mut Compilation, source: &Source) -> Result<()> {
+    compilation.whole_until = Some(compilation.span.start);
+    if let Some(pass) = &mut compilation.passes[PassKind::Disassembly as usize] {
+        let text = source.excerpt(pass.stored_at, pass.span.end - pass.span.start)?;
         if let Some(at) = memchr::memmem::find(&text, b"\nend_cfg") {
             let line =
                 memchr::memchr(b'\n', &text[at + 1..]).map_or(text.len(), |length| at + length + 2);
-            dump.length = pass.span.start + line as u64;
-            (pass.span.end, last.span.end) = (dump.length, dump.length);
-            dump.compilations.push(last);
+            pass.span.end = pass.span.start + line as u64;
+            compilation.whole_until = Some(pass.span.end);
+            return Ok(());
         }
     }
-    dump.warnings.push(format!(
-        "{}: the dump is cut off, so only its whole compilations were used; let the compiler \
-         finish",
-        dump.path.display()
-    ));
+    compilation.passes = Default::default();
     Ok(())
 }

@@ -63,6 +63,7 @@ pub(super) fn parse(text: &[u8], isa: Option<Isa>) -> Option<Graph> {
         isa,
         origin: Origin::Dump,
         managed: true,
+        fixed_addresses: 0..0,
         by_jit: ir.iter().find_map(is_jits),
         blocks,
         instructions,

@@ -16,7 +16,7 @@ mod source;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use rustc_hash::FxHashMap;
 
@@ -26,10 +26,13 @@ use scan::PassKind;
 use source::Source;
 pub(crate) use source::Text;
 
+/// Each takes up to 200 bytes once it is parsed.
+const MOST_LINES: usize = 4_000_000;
+
 pub(crate) struct Dump {
     pub(crate) path: PathBuf,
     pub(crate) compilations: Vec<Compilation>,
-    /// Of the text, up to the end of the last whole compilation.
+    /// Of the text, unpacked.
     pub(crate) length: u64,
     pub(crate) warnings: Vec<String>,
     source: Source,
@@ -42,6 +45,8 @@ pub(crate) struct Compilation {
     pub(crate) name_at: u64,
     /// What the latest metadata block says. Dumps before Android 12 have none.
     pub(crate) isa: Option<Isa>,
+    /// If it breaks off, the end of the part that c1visualizer could read.
+    pub(crate) whole_until: Option<u64>,
     /// By [`PassKind`].
     passes: [Option<Pass>; 4],
 }
@@ -113,6 +118,12 @@ impl Dump {
         let compilation = &self.compilations[index];
         let Some(pass) = compilation.pass(kind) else { return Ok(None) };
         let text = self.read(pass.stored_at, pass.span.end - pass.span.start)?;
+        ensure!(
+            memchr::memchr_iter(b'\n', &text).count() <= MOST_LINES,
+            "{}: a pass of `{}` has over 4 million lines, which ART does not write; dump it again",
+            self.path.display(),
+            compilation.name
+        );
         Ok(listing::parse(&text, compilation.isa))
     }
 

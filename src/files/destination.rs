@@ -77,7 +77,9 @@ impl Destination {
             // A device or a FIFO cannot be replaced, and holds nothing to lose.
             return into(&mut File::options().write(true).open(path).map_err(failed)?);
         }
-        let target = fs::canonicalize(path).unwrap_or_else(|_| path.clone());
+        // A link stays, and its target is written, even if that does not exist yet.
+        let linked = || fs::read_link(path).map(|target| path.with_file_name(target));
+        let target = fs::canonicalize(path).or_else(|_| linked()).unwrap_or_else(|_| path.clone());
         let mut file = create_beside(&target).map_err(failed)?;
         platform::reserve(&file, expected);
         let result = into(&mut file);

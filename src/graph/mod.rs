@@ -14,6 +14,7 @@ pub(crate) mod patches;
 mod symbol;
 mod vectors;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -38,6 +39,8 @@ pub(crate) struct Graph {
     pub(crate) managed: bool,
     /// Whether the JIT made it or dex2oat, where a dump shows that.
     pub(crate) by_jit: Option<bool>,
+    /// The addresses that its code may name outright: those of a program linked at a fixed one.
+    pub(crate) fixed_addresses: Range<u64>,
     pub(crate) blocks: Vec<Block>,
     /// In address order.
     pub(crate) instructions: Vec<Instruction>,

@@ -127,7 +127,7 @@ impl Graph {
         };
         let reads_flags = text.ends_with("; state_and_flags")
             || text.starts_with("test") && text.contains("s:[0],")
-            || text.starts_with("ldr") && text.ends_with(", [sb]");
+            || text.starts_with("ldr") && (text.ends_with(", [sb]") || text.ends_with(", [x19]"));
         if reads_flags {
             let end = through(&|next| matches!(next.flow, Flow::Branch(_)))?;
             return Some((Overhead::SuspendCheck, index..end));
@@ -141,7 +141,10 @@ impl Graph {
             };
             return Some((Overhead::WriteBarrier, index..through(&stores_byte)?));
         }
-        if text.starts_with("adr lr,") || text.starts_with("adr x30,") {
+        if ["adr lr,", "adr x30,", "adr.w lr,", "addw lr, pc,"]
+            .iter()
+            .any(|start| text.starts_with(start))
+        {
             let end = through(&|next| matches!(next.flow, Flow::Branch(_)))?;
             return Some((Overhead::ReadBarrier, index..end));
         }

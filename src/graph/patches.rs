@@ -59,9 +59,16 @@ impl Graph {
                 continue;
             }
             let mask = self.mask(index).unwrap_or_default();
-            for (at, byte) in instruction.bytes.iter().enumerate() {
-                let kept = byte & !mask.get(at).unwrap_or(&0);
-                hash = (hash ^ u64::from(kept)).wrapping_mul(0x100_0000_01b3);
+            let kept = instruction
+                .bytes
+                .iter()
+                .enumerate()
+                .map(|(at, byte)| byte & !mask.get(at).unwrap_or(&0));
+            // Where a callee lies is a patch, but which one it is is not. A dump does not say.
+            let callee = if self.managed { "" } else { Assembly::new(&instruction.text).comment };
+            let callee = callee.split(['@', '+', '.']).next().unwrap_or(callee);
+            for byte in kept.chain(callee.bytes()) {
+                hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
             }
         }
         hash
@@ -119,18 +126,25 @@ impl Graph {
     ) -> Option<Mask> {
         // The placeholder, which also forces the long form of the displacement.
         const LONG: i64 = 256;
-        // Below this, a constant is no address in an executable that is linked at a fixed one.
-        const FIXED_CODE: std::ops::Range<i64> = 0x40_0000..0x1000_0000;
+        // In other code, a displacement of this size is a field's, unless the linker widened it.
+        const FIELDS: std::ops::Range<i64> = 128..0x1000;
         let displacement = assembly.displacement();
         let value = if assembly.mentions("rip") {
             displacement.unwrap_or(0)
         } else if self.isa == Isa::X86 && assembly.memory().is_some() && !assembly.mentions("esp") {
             let in_thread = assembly.operands.contains("s:");
-            displacement.filter(|&value| !in_thread && (!unlinked || value == LONG))?
+            let is_address = |value: &i64| {
+                if unlinked {
+                    *value == LONG
+                } else {
+                    self.managed || !FIELDS.contains(&value.saturating_abs())
+                }
+            };
+            displacement.filter(|value| !in_thread && is_address(value))?
         } else if self.managed {
             return None;
         } else {
-            let is_address = |value: &i64| FIXED_CODE.contains(value);
+            let is_address = |value: &i64| self.fixed_addresses.contains(&(*value as u64));
             displacement.filter(is_address).or(assembly.last_number().filter(is_address))?
         };
         let pattern = (value as u32).to_le_bytes();

@@ -4,10 +4,12 @@ use std::io::{self, Write};
 
 use crate::graph::EdgeKind;
 use crate::graph::names::brief;
+use crate::profile::analysis::ENOUGH_SAMPLES;
 use crate::profile::{Costs, Hotness, Method, Profile};
 use crate::text::{grouped, printable};
 
-/// The instructions that a block shows, unless it shows all.
+/// A hot block up to this long is shown whole. Others show only their hottest instructions.
+const SHOWN_WHOLE: usize = 24;
 const HOTTEST: usize = 6;
 
 pub(crate) fn write(
@@ -64,7 +66,7 @@ impl Drawing<'_> {
         let (method, graph, number) = (self.method, &self.method.graph, self.number);
         let title = [
             method.name.clone(),
-            format!("{} of the profile", self.figures(&method.costs, &self.profile.total)),
+            format!("Of the profile: {}", self.figures(&method.costs, &self.profile.total)),
         ];
         let ipc = method.branches.as_ref().and_then(|b| {
             Some(format!(
@@ -163,16 +165,19 @@ impl Drawing<'_> {
     }
 
     fn figures(&self, part: &Costs, whole: &Costs) -> String {
-        let shares = self
-            .profile
-            .events
-            .iter()
-            .map(|event| format!("{} {:.2}%", event.name, event.share(part, whole)));
+        let shares = self.profile.events.iter().map(|event| {
+            format!(
+                "{} {}{:.2}%",
+                event.name,
+                if (1..ENOUGH_SAMPLES).contains(&event.of(part).samples) { "~" } else { "" },
+                event.share(part, whole)
+            )
+        });
         let ratios = self
             .profile
             .ratios
             .of(part)
-            .map(|reading| format!("{} {reading}", reading.ratio.definition.label));
+            .map(|reading| format!("{} {reading}", reading.ratio.title()));
         shares.chain(ratios).collect::<Vec<_>>().join(", ")
     }
 
@@ -181,7 +186,7 @@ impl Drawing<'_> {
         let (block, costs) = (&method.graph.blocks[index], &method.block_costs[index]);
         let flag =
             profile.hotness(costs, &method.costs).map(|hotness| format!(" {}", hotness.flag()));
-        let mut lines = vec![format!("{}{}", block.name, flag.unwrap_or_default())];
+        let mut lines = vec![format!("{}{}", block.name, flag.as_deref().unwrap_or_default())];
         lines.extend((!costs.is_empty()).then(|| self.figures(costs, &method.costs)));
         let cycles = |at: &usize| {
             method
@@ -196,12 +201,13 @@ impl Drawing<'_> {
             .into_iter()
             .take(HOTTEST)
             .collect();
-        let mut last_source = None;
-        for at in block
+        let is_whole = self.all || flag.is_some() && block.instructions.len() <= SHOWN_WHOLE;
+        let (shown, hidden): (Vec<usize>, Vec<usize>) = block
             .instructions
             .iter()
-            .filter(|at| self.all || hottest.contains(at) || cycles(at).is_some())
-        {
+            .partition(|at| is_whole || hottest.contains(at) || cycles(at).is_some());
+        let mut last_source = None;
+        for at in &shown {
             let (instruction, costs) =
                 (&method.graph.instructions[*at], &method.instruction_costs[*at]);
             if let Some(line) =
@@ -223,6 +229,13 @@ impl Drawing<'_> {
                 instruction.text,
                 timing.unwrap_or_default()
             ));
+        }
+        if !shown.is_empty() && !hidden.is_empty() {
+            let share = profile.share(
+                &hidden.iter().map(|&at| &method.instruction_costs[at]).sum(),
+                &method.costs,
+            );
+            lines.push(format!("{share:6.2}%       ⋯ {} more", hidden.len()));
         }
         lines
     }

@@ -10,6 +10,7 @@ use super::coverage::{Gap, Kind, Means};
 use super::placement::{Fate, Function, Placement};
 use super::{Costs, Coverage, Inputs, OtherSymbol, Profile};
 use crate::dump::Dump;
+use crate::graph::Isa;
 use crate::graph::names::Name;
 use crate::text::{file_name, some_of, without_home};
 
@@ -156,6 +157,22 @@ pub(super) fn remark_on_files(profile: &mut Profile, placement: &Placement, inpu
             "no bytes were compared with the dump, so a change of equal size would go unseen; \
              pass {} with --symfs",
             some_of(&Vec::from_iter(names), 3)
+        ));
+    }
+    // On other instruction sets, samples that start no instruction would have shown another build.
+    let placed =
+        placement.functions.iter().filter(|f| f.active && !matches!(f.fate, Fate::Unplaced(_)));
+    let unproven =
+        placed.map(|function| &placement.files[function.file]).filter(|file| !file.is_proven());
+    let files = unproven
+        .filter_map(|file| file.binary.as_ref())
+        .filter(|binary| binary.elf.isa == Isa::Arm64);
+    let paths: IndexSet<_> = files.map(|binary| binary.elf.path.display().to_string()).collect();
+    if !paths.is_empty() {
+        profile.notes.push(format!(
+            "the recording has no build id for {}, so a rebuild that kept the sizes would go \
+             unseen",
+            some_of(&Vec::from_iter(paths), 3)
         ));
     }
     for name in &inputs.filter.dsos {

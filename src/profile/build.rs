@@ -50,6 +50,7 @@ pub(crate) fn build(
 
     let mut warnings: Vec<_> =
         recordings.iter().flat_map(|recording| recording.warnings.clone()).collect();
+    warnings.extend(recordings.iter().filter_map(calls::doubt));
     if let Some(dump) = &dump {
         matching::match_dump(&mut placement, dump, needs.method.is_some())?;
         warnings
@@ -134,6 +135,7 @@ pub(crate) fn build(
             method.is_called(query)
                 || method.inlined.iter().any(|callee| query.matches(&callee.name))
         });
+        profile.methods.iter_mut().for_each(|method| method.go_by(query));
         profile.other_symbols.retain(|symbol| query.matches(&symbol.name));
         if profile.methods.is_empty() && profile.other_symbols.is_empty() {
             bail!(

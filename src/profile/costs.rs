@@ -7,25 +7,29 @@ use crate::recording::Cost;
 /// A cost for each series, which is one event of one recording. They are kept apart because a
 /// ratio may only compare events of the same run; [`super::Event::of`] adds them up.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Costs(SmallVec<[Cost; 1]>);
+pub(crate) struct Costs(SmallVec<[(usize, Cost); 1]>);
 
 impl Costs {
+    fn position(&self, series: usize) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&series, |&(own, _)| own)
+    }
+
     pub(super) fn add(&mut self, series: usize, cost: Cost) {
-        if self.0.len() <= series {
-            self.0.resize(series + 1, Cost::default());
+        match self.position(series) {
+            Ok(at) => self.0[at].1 += cost,
+            Err(at) => self.0.insert(at, (series, cost)),
         }
-        self.0[series] += cost;
     }
 
     pub(super) fn of_series(&self, series: &[usize]) -> Cost {
         let mut sum = Cost::default();
-        series.iter().filter_map(|&index| self.0.get(index)).for_each(|&cost| sum += cost);
+        series.iter().filter_map(|&one| self.position(one).ok()).for_each(|at| sum += self.0[at].1);
         sum
     }
 
     /// Of all events together.
     pub(crate) fn samples(&self) -> u64 {
-        self.0.iter().map(|cost| cost.samples).sum()
+        self.0.iter().map(|(_, cost)| cost.samples).sum()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -34,12 +38,10 @@ impl Costs {
 
     /// What remains after `part`.
     pub(crate) fn less(&self, part: &Self) -> Self {
-        let rest = self.0.iter().enumerate().map(|(series, whole)| {
+        let rest = self.0.iter().map(|&(series, whole)| {
             let part = part.of_series(&[series]);
-            Cost {
-                samples: whole.samples.saturating_sub(part.samples),
-                count: whole.count.saturating_sub(part.count),
-            }
+            let samples = whole.samples.saturating_sub(part.samples);
+            (series, Cost { samples, count: whole.count.saturating_sub(part.count) })
         });
         Self(rest.collect())
     }
@@ -47,7 +49,7 @@ impl Costs {
 
 impl std::ops::AddAssign<&Costs> for Costs {
     fn add_assign(&mut self, other: &Costs) {
-        other.0.iter().enumerate().rev().for_each(|(series, &cost)| self.add(series, cost));
+        other.0.iter().for_each(|&(series, cost)| self.add(series, cost));
     }
 }
 

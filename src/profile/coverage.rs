@@ -63,6 +63,8 @@ pub(super) enum Gap {
     NoDisassembly(Kind),
     Deduplicated(Kind),
     OtherIsa(Kind),
+    /// In a stripped file, where a changed method cannot be told from one that was not dumped.
+    NoEqualListing,
     NoPerfMap,
     StaleDump,
     OtherBuild,
@@ -88,6 +90,7 @@ impl Gap {
             | Self::NoDisassembly(kind)
             | Self::Deduplicated(kind)
             | Self::OtherIsa(kind) => kind,
+            Self::NoEqualListing => Kind::NotDumped,
             Self::NoPerfMap => Kind::Jit,
             Self::StaleDump | Self::OtherBuild => Kind::Stale,
             Self::EqualFits | Self::SeveralFiles(_) | Self::ReusedAddress => Kind::Ambiguous,
@@ -109,9 +112,14 @@ impl Gap {
             Self::BetweenFunctions(_) => {
                 format!("ran in {file}, outside the functions that it lists")
             }
-            Self::NoDisassembly(_) => "ran in methods whose dump has no disassembly; dump them on \
-                                       a system that has libart-disassembler.so"
+            Self::NoDisassembly(_) => "ran in methods that have no disassembly in the dump; let \
+                                       the compiler finish, and check that it can load \
+                                       libart-disassembler.so"
                 .to_owned(),
+            Self::NoEqualListing => format!(
+                "ran in unnamed code of {file} that no listing equals: it was not dumped, or the \
+                 dump is stale"
+            ),
             Self::Deduplicated(_) => format!(
                 "ran in deduplicated code that no dumped method is known to share; pass {file} \
                  with --symfs, or compile with --deduplicate-code=false"

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use super::costs::{Costs, Hotness, percent};
 use crate::recording::events::canonical;
 use crate::recording::{Cost, RecordedEvent, Recording};
+use crate::text::some_of;
 
 const DISPLAY_ORDER: [&str; 11] = [
     "cpu-cycles",
@@ -21,6 +22,9 @@ const DISPLAY_ORDER: [&str; 11] = [
     "page-faults",
 ];
 const BEST_PRIMARY: [&str; 3] = ["cpu-cycles", "cpu-clock", "task-clock"];
+
+/// Each is a column or a row of every figure.
+const MOST_EVENTS: usize = 256;
 
 pub(crate) struct Event {
     /// With `:u` or `:k` where it is so restricted.
@@ -64,7 +68,7 @@ impl Event {
 
     /// Whether it counts nanoseconds.
     pub(crate) fn is_time(&self) -> bool {
-        matches!(&*self.base, "cpu-clock" | "task-clock")
+        self.base.starts_with("cpu-clock") || self.base.starts_with("task-clock")
     }
 
     /// Whether samples fall on the very instruction that caused them.
@@ -135,6 +139,11 @@ pub(super) fn gather(recordings: &[Recording], wanted: &[String]) -> Result<Vec<
             .map(|(_, event)| event)
             .collect();
     }
+    ensure!(
+        events.len() <= MOST_EVENTS,
+        "{}: there are more than {MOST_EVENTS} events; choose some with -e",
+        paths(recordings)
+    );
     let mut indices = 0..;
     for event in &mut events {
         event.series.iter_mut().zip(&mut indices).for_each(|(series, index)| series.index = index);
@@ -152,11 +161,12 @@ fn find(events: &[Event], typed: &str, recordings: &[Recording]) -> Result<usize
     if let Some(index) = with(modifier).or_else(|| with(":u").filter(|_| modifier.is_empty())) {
         return Ok(index);
     }
-    let present = match events {
-        [] => "there are no samples at all".to_owned(),
-        _ => format!("choose from: {}", names(events.iter())),
+    let present: Vec<_> = events.iter().map(|event| &event.name).collect();
+    let remedy = match events {
+        [] => "none has samples, or passes --dso, --pid, --tid and --comm".to_owned(),
+        _ => format!("choose from: {}", some_of(&present, 40)),
     };
-    bail!("{}: no samples of the event `{typed}`; {present}", paths(recordings))
+    bail!("{}: `{typed}` is not among the events in use; {remedy}", paths(recordings))
 }
 
 /// The event behind hotness and ranking. `placed` is what fell on code with a graph.

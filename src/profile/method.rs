@@ -107,6 +107,18 @@ impl Method {
             .filter(|(_, costs)| !costs.is_empty())
     }
 
+    /// Makes the alias that `query` asked for its name.
+    pub(super) fn go_by(&mut self, query: &Query) {
+        if let Some(alias) = self
+            .aliases
+            .iter_mut()
+            .find(|alias| query.matches(alias))
+            .filter(|_| !query.matches(&self.name))
+        {
+            std::mem::swap(&mut self.name, alias);
+        }
+    }
+
     pub(crate) fn is_called(&self, query: &Query) -> bool {
         self.aliases.iter().chain([&self.name]).any(|name| query.matches(name))
     }

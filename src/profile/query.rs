@@ -14,12 +14,13 @@ enum Closeness {
     /// The whole name, or its last parts.
     Exact,
     Substring,
-    OtherCase,
+    /// In another letter case, or perhaps another overload.
+    Loose,
 }
 
 impl Query {
     pub(crate) fn new(typed: &str) -> Self {
-        Self { typed: typed.trim().to_owned(), best: Closeness::OtherCase }
+        Self { typed: typed.trim().to_owned(), best: Closeness::Loose }
     }
 
     /// From now on, matches only as closely as the best of `names` does.
@@ -53,18 +54,23 @@ impl Query {
             // A clone such as `f.part.0` is still `f`.
             let original =
                 name.path.split('.').next().filter(|_| !name.is_java()).unwrap_or_default();
-            (self.typed.clone(), vec![name.path.to_owned(), name.short(), original.to_owned()])
+            let forms = [name.path.to_owned(), name.short(), name.bare(), original.to_owned()];
+            (self.typed.clone(), forms.into_iter().chain(name.by_trait()).collect())
         };
         let of_form = |form: &String| match form.strip_suffix(&wanted) {
             Some(before) if before.is_empty() || before.ends_with(['.', ':', '$']) => {
                 Some(Closeness::Exact)
             }
             _ if form.contains(&wanted) => Some(Closeness::Substring),
-            _ => {
-                form.to_lowercase().contains(&wanted.to_lowercase()).then_some(Closeness::OtherCase)
-            }
+            _ => form.to_lowercase().contains(&wanted.to_lowercase()).then_some(Closeness::Loose),
         };
-        forms.iter().filter_map(of_form).min()
+        // Inlined methods and those under mini debug info have no parameters to compare.
+        let might_be = name.is_java()
+            && name.parameters.is_empty()
+            && wanted
+                .split_once('(')
+                .is_some_and(|(path, _)| !path.is_empty() && name.path.ends_with(path));
+        forms.iter().filter_map(of_form).min().or(might_be.then_some(Closeness::Loose))
     }
 }
 
@@ -110,6 +116,8 @@ mod tests {
             "long a.K.hash(java.lang.String, int)",
             "int a.K.hashAll(a.Fib)",
             "ns::spmm<float>(int)",
+            "<m::Circle as m::Shape>::area",
+            "a.K.fill",
         ];
         let mut query = Query::new(typed);
         query.narrow_to(names);
@@ -125,6 +133,8 @@ mod tests {
         assert_eq!(found("long a.K.hash(byte[])"), [0]);
         assert_eq!(found("HASHALL"), [2]);
         assert_eq!(found("spmm"), [3]);
+        assert_eq!([found("Circle::area"), found("Shape::area")], [[4], [4]]);
+        assert_eq!(found("fill(int[])"), [5]);
         assert_eq!(found("Fib"), [0_usize; 0]);
     }
 }

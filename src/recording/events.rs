@@ -2,9 +2,11 @@
 
 use indexmap::IndexMap;
 use linux_perf_event_reader::{AttrFlags, SampleFormat};
+use rustc_hash::FxHashMap;
 
 use super::attrs::Attr;
 use super::cursor::Cursor;
+use super::features::Features;
 use crate::graph::Family;
 
 /// An event as one recording has it. The halves of a hybrid CPU are one event.
@@ -116,22 +118,37 @@ fn cache_event(config: usize) -> Option<String> {
 /// The distinct events of `attrs`, and the event of each attr.
 pub(super) fn identify(
     attrs: &[Attr],
-    names: &[(EventNumber, String)],
+    features: &Features,
     family: Option<Family>,
 ) -> (Vec<RecordedEvent>, Vec<u32>) {
     const READS_GROUP: u64 = 8;
-    let names: IndexMap<_, _> =
-        names.iter().rev().map(|(number, name)| (*number, name.as_str())).collect();
+    let mut names: FxHashMap<EventNumber, Vec<&str>> = FxHashMap::default();
+    features
+        .event_names
+        .iter()
+        .for_each(|(number, name)| names.entry(*number).or_default().push(name));
+    let (mut of_number, mut openings) = (FxHashMap::default(), FxHashMap::default());
     let mut events = IndexMap::new();
     let of_attr = attrs.iter().map(|attr| {
-        let spelled = names.get(&attr.number).copied();
-        let base = attr.number.name(spelled, family);
+        let position = of_number.entry(attr.number).and_modify(|count| *count += 1).or_insert(0);
+        let spelled = names
+            .get(&attr.number)
+            .and_then(|names| names.get(*position).or(names.first()))
+            .copied();
+        let mut base = attr.number.name(spelled, family);
         let modifier =
             match attr.flags.intersection(AttrFlags::EXCLUDE_USER | AttrFlags::EXCLUDE_KERNEL) {
                 AttrFlags::EXCLUDE_KERNEL => ":u",
                 AttrFlags::EXCLUDE_USER => ":k",
                 _ => "",
             };
+        // Linux perf can open an event twice, and each then counts all of it. simpleperf repeats one
+        // only for other CPUs.
+        let opening =
+            openings.entry((attr.number, modifier)).and_modify(|count| *count += 1).or_insert(1);
+        if *opening > 1 && !features.by_simpleperf {
+            base = format!("{base}-{opening}");
+        }
         let entry = events.entry((base.clone(), modifier));
         let index = entry.index() as u32;
         let event = entry.or_insert(RecordedEvent {

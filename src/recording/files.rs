@@ -48,6 +48,12 @@ impl MappedFile {
         Self { path, contents, build_id: None, symbols: Vec::new(), bias: 0, extents: Vec::new() }
     }
 
+    /// For anonymous memory that `pid` only inherited, its own copy: it has its own perf map.
+    pub(super) fn inherited_by(&self, pid: u32) -> Option<Self> {
+        matches!(self.contents, Contents::Anonymous { pid: owner } if owner != pid)
+            .then(|| Self::new(self.path.clone(), Contents::Anonymous { pid }))
+    }
+
     /// The address of `offset`, as far as the recording alone can tell.
     pub(crate) fn address(&self, offset: FileOffset) -> Address {
         Address(offset.0.wrapping_add(self.bias))

@@ -193,7 +193,7 @@ impl Recording {
             machine: survey.machine,
             family: survey.family,
             events,
-            files: survey.files,
+            files: survey.files.into_iter().chain(tally.more_files).collect(),
             hits: tally.hits,
             chains: tally.chains,
             frames: tally.frames,

@@ -74,7 +74,7 @@ impl Survey {
             });
         let timed = |(order, time, change)| (if by_time { time } else { order }, change);
         let family = features.machine.as_deref().and_then(Family::of_machine);
-        let (events, event_of_attr) = events::identify(&attrs, &features.event_names, family);
+        let (events, event_of_attr) = events::identify(&attrs, &features, family);
         Ok(Self {
             attrs,
             events,

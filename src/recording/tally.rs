@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use linux_perf_event_reader::constants::{PERF_CONTEXT_MAX, PERF_CONTEXT_USER};
 use linux_perf_event_reader::{AttrFlags, BranchSampleFormat, CpuMode, RecordType, SampleFormat};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -17,7 +17,7 @@ use super::records::{self, Record};
 use super::sample::Sample;
 use super::survey::Survey;
 use super::timeline::{KERNEL, Moment, ProcessAddress, Space};
-use super::{BranchCounts, Cost, Cycles, Filter, Hit, Place, TakenBranch};
+use super::{BranchCounts, Cost, Cycles, Filter, Hit, MappedFile, Place, TakenBranch};
 use crate::graph::{Family, FileOffset};
 
 #[derive(Default)]
@@ -26,6 +26,8 @@ pub(super) struct Tally {
     pub(super) chains: Vec<Vec<u32>>,
     pub(super) frames: Vec<Place>,
     pub(super) branches: Vec<TakenBranch>,
+    /// Those that come after the survey's.
+    pub(super) more_files: Vec<MappedFile>,
     /// By event.
     pub(super) scales: Vec<Option<f64>>,
     /// Sample records, filtered or not.
@@ -261,7 +263,7 @@ impl Walk<'_> {
     }
 
     /// The place of every site that was noted.
-    fn places(&self) -> FxHashMap<Site, Place> {
+    fn places(&mut self) -> FxHashMap<Site, Place> {
         let of_branches = self.branches.keys().flat_map(|key| {
             [key.start, Some(key.from), Some(key.to)]
                 .into_iter()
@@ -288,11 +290,19 @@ impl Walk<'_> {
             file: if site.space.is_some() { UNKNOWN_FILE } else { KERNEL_FILE },
             offset: FileOffset(site.address.0),
         };
-        sites
-            .into_iter()
-            .zip(found)
-            .map(|(site, place)| (site, place.unwrap_or(unmapped(site))))
-            .collect()
+        let (files, mut copies) = (&self.survey.files, IndexMap::new());
+        let own = |(site, place): (Site, Option<Place>)| {
+            let mut place = place.unwrap_or(unmapped(site));
+            if let Some(pid) = site.space.and_then(|space| timeline.owner(space))
+                && let Some(copy) = files[place.file as usize].inherited_by(pid)
+            {
+                place.file = (files.len() + copies.insert_full((place.file, pid), copy).0) as u32;
+            }
+            (site, place)
+        };
+        let places = sites.into_iter().zip(found).map(own).collect();
+        self.tally.more_files = copies.into_values().collect();
+        places
     }
 
     fn finish(mut self) -> Tally {
@@ -313,6 +323,7 @@ impl Walk<'_> {
             .survey
             .files
             .iter()
+            .chain(&self.tally.more_files)
             .map(|file| dsos.is_empty() || dsos.iter().any(|name| file.is_called(name)))
             .collect();
         let hits = self.costs.iter().map(|(&(site, event, chain), &cost)| Hit {

@@ -51,6 +51,8 @@ impl Timeline {
         changes.sort_by_key(|&(moment, _)| moment);
         let mut timeline =
             Self { changes: Vec::new(), processes: Default::default(), names: Default::default() };
+        // No record names the idle task.
+        timeline.names.insert(0, vec![(0, "swapper".into())]);
         for (moment, change) in changes {
             let (process, renamed) = match &change {
                 Change::Map { pid, .. } => (Some(*pid), None),
@@ -87,6 +89,14 @@ impl Timeline {
     pub(super) fn name(&self, tid: u32, moment: Moment) -> Option<&Rc<str>> {
         let history = self.names.get(&tid)?;
         Some(&history[..history.partition_point(|(since, _)| *since <= moment)].last()?.1)
+    }
+
+    /// The process whose maps these are.
+    pub(super) fn owner(&self, space: Space) -> Option<u32> {
+        match self.changes.get(space.0.checked_sub(1)? as usize)? {
+            Change::Map { pid, .. } | Change::Fork { pid, .. } => Some(*pid),
+            Change::Rename { .. } => None,
+        }
     }
 
     /// The place of each address, if it was mapped.

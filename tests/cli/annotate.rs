@@ -14,7 +14,8 @@ fn figures_go_on_the_name_the_blocks_and_the_instructions() {
         "  name \"[cpu-cycles: 100.00%] int a.C.f(int)\"\n  method \"int a.C.f(int)\"\n",
         "    flags \"cpu-cycles: 30.00%\" \"CO\"\n",
         "    flags \"cpu-cycles: 70.00%\" \"HI\"\n",
-        "\ncpu-cycles: 30 (30.00%) 0x00000000: d503201f\tnop\n_                       0x00000004: d503201f\tnop\n",
+        "\ncpu-cycles: 30 (30.00%) 0x00000000: d503201f\tnop\n_                       0x00000004: \
+         d503201f\tnop\n",
     ]);
 }
 
@@ -235,6 +236,10 @@ fn a_cut_off_dump_keeps_its_whole_compilations() {
         let outcome = built(whole.clone() + &last[..length], &Recording::base(METHOD)).annotate("");
         assert_eq!(outcome.ok().says(&["warning", "cut off"]).stdout, expected, "{length}");
     }
+    let appended =
+        built([&whole, &last[..last.len() - 60], &last].concat(), &Recording::base(METHOD))
+            .annotate("");
+    assert_eq!(appended.ok().says(&["cut off"]).stdout, expected + &last);
 }
 
 #[test]

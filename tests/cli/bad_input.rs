@@ -80,6 +80,22 @@ fn a_dump_of_the_same_family_but_another_width() {
 }
 
 #[test]
+fn dumps_past_the_limits() {
+    let name = zstd::encode_all(dump::header(&"x".repeat(200_000)).as_bytes(), 1).unwrap();
+    refuses(base().write("art.cfg", name.repeat(1400)), ANNOTATE, &["art.cfg", "256 MiB of names"]);
+    let lines = dump::base().replace("nop\n <|@", &format!("nop{}<|@", "\n".repeat(2_100_000)));
+    refuses(base().write("art.cfg", lines), ANNOTATE, &["art.cfg", "4 million lines"]);
+}
+
+#[test]
+fn a_damaged_compiled_file_is_named_and_spared() {
+    let sandbox = real("x86_64");
+    sandbox.write("base.odex", &std::fs::read(testdata("x86_64/base.odex")).unwrap()[..20_000]);
+    sandbox.annotate("--hot-only").ok().says(&["base.odex was not used: it is damaged"]);
+    refuses(&sandbox, &format!("{ANNOTATE} -o base.odex"), &["would overwrite"]);
+}
+
+#[test]
 fn a_damaged_compressed_dump() {
     let packed = std::fs::read(testdata("x86_64/art.cfg.zst")).unwrap();
     refuses(

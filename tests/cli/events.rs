@@ -119,6 +119,23 @@ fn counters_give_differences_even_across_filtered_samples() {
 }
 
 #[test]
+fn an_event_that_linux_perf_opened_twice_is_not_added_to_itself() {
+    let mut recording = with_events(&[(CYCLES, 0, 10), (CYCLES, PRECISE, 11)], 1);
+    recording.features.clear();
+    let report = built("", &recording).report("");
+    assert_eq!(
+        [&report["events"][0]["count"], &report["events"][1]["name"]],
+        [&json!(10), &json!("cpu-cycles-2")]
+    );
+}
+
+#[test]
+fn too_many_events_are_refused() {
+    let events: Vec<_> = (0..300).map(|config| ((4, 0x100 + config), 0, 1)).collect();
+    sandbox(&events, 1).annotate("").fails(&["256 events", "-e"]);
+}
+
+#[test]
 fn sleep_is_not_cpu_time() {
     let mut recording = with_events(&[(CPU_CLOCK, 0, 1000)], 1);
     recording.events.push(((2, 91), 0));

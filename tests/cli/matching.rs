@@ -35,6 +35,35 @@ fn overloads_without_signatures_are_told_apart_by_fit() {
 }
 
 #[test]
+fn names_that_look_like_gccs_clones_are_java_all_the_same() {
+    let dump = dump::metadata("arm64") + &dump::nops("a.cold.Flow shop.part.Cart.coldStart()", 4);
+    assert_eq!(annotated(&dump, &Recording::base("shop.part.Cart.coldStart")).len(), 1);
+}
+
+#[test]
+fn an_overload_that_was_not_dumped_is_not_stale() {
+    let mut recording = Recording::new("aarch64", &[CYCLES]);
+    recording
+        .file(ODEX, BASE, &[(START, 16, b"a.C.f"), (START + 32, 24, b"a.C.f")])
+        .hit(0, 1)
+        .hit(32, 3);
+    assert_eq!(covered(&built(dump::base(), &recording).report("--cfg art.cfg"), "not-dumped"), 3);
+}
+
+#[test]
+fn dex2oats_dump_is_not_the_jits() {
+    let loads = dump::nops("int a.C.g()", 2).replace("i0 Add", "l0 LoadClass load_kind:BssEntry");
+    let mut recording = Recording::new("aarch64", &[CYCLES]);
+    recording
+        .map("jit", BASE, 64, 0, 0x4005)
+        .symbols("jit", &[(BASE, 16, b"a.C.f"), (BASE + 32, 8, b"a.C.g")]);
+    recording.sample(0, BASE, 1).sample(0, BASE + 32, 1);
+    built(dump::base() + &loads, &recording)
+        .annotate("")
+        .fails(&["100.0 % ran in JIT code, which this dump does not cover"]);
+}
+
+#[test]
 fn two_overloads_cannot_both_be_the_one_that_was_dumped() {
     let mut recording = Recording::new("aarch64", &[CYCLES]);
     recording
@@ -229,11 +258,21 @@ fn a_perf_map_names_jit_code_unless_it_names_it_twice() {
         .sample(0, BASE + 0x100, 1);
     let sandbox = built(dump::base(), &recording);
     sandbox.annotate("").fails(&["perf-PID.map"]);
-    sandbox.write("perf-4100000000.map", format!("\u{feff}70000000 10 {METHOD}\r\n\r\n70000100 8 void a.C.g()\r\n70000100 10 {METHOD}\r\n"));
+    sandbox.write(
+        "perf-4100000000.map",
+        format!(
+            "\u{feff}70000000 10 {METHOD}\r\n\r\n70000100 8 void a.C.g()\r\n70000100 10 \
+             {METHOD}\r\n"
+        ),
+    );
     sandbox
         .annotate("")
         .prints(&["cpu-cycles: 3 (100.00%) 0x00000008"])
         .says(&["25.0 %  ambiguous"]);
+    // A child inherits the memory, but compiles its own code into it.
+    sandbox.write("perf.data", recording.fork(4_100_000_001).sample(0, BASE + 8, 4).bytes());
+    sandbox.write("perf-4100000001.map", "70000000 10 void a.C.child()\n");
+    sandbox.annotate("").prints(&["cpu-cycles: 3 (100.00%) 0x00000008"]).says(&["50.0 %  jit"]);
 }
 
 #[test]

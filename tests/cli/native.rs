@@ -29,7 +29,8 @@ fn build(target: &str, flags: &str) -> Sandbox {
     tool(
         &sandbox,
         &format!(
-            "{target}-gcc -g -fno-exceptions --param=case-values-threshold=4 {flags} work.cpp -o work"
+            "{target}-gcc -g -fno-exceptions --param=case-values-threshold=4 {flags} work.cpp -o \
+             work"
         ),
     );
     sandbox
@@ -139,7 +140,8 @@ fn counts_per_instruction_equal_perf_scripts() {
             tool(
                 &sandbox,
                 &format!(
-                    "perf record -o perf.data --no-buildid-cache -e cpu-clock {options} ./work 1500"
+                    "perf record -o perf.data --no-buildid-cache -e cpu-clock {options} ./work \
+                     1500"
                 ),
             );
             let mut expected: BTreeMap<u64, u64> = BTreeMap::new();
@@ -209,6 +211,23 @@ fn source_is_read_only_from_its_folder_and_only_if_unchanged() {
 }
 
 #[test]
+#[ignore = "needs a compiler"]
+fn a_namesake_in_the_working_directory_is_not_a_foreign_programs_source() {
+    let (home, _) = sampled("-O2 -fdebug-prefix-map=/=/elsewhere/");
+    let stranger = Sandbox::new();
+    stranger.write("work.cpp", "// unrelated\n".repeat(50));
+    std::fs::File::options()
+        .append(true)
+        .open(stranger.path("work.cpp"))
+        .unwrap()
+        .set_modified(SystemTime::UNIX_EPOCH)
+        .unwrap();
+    let outcome =
+        stranger.run(&format!("report nested --perf-data {}", home.path("perf.data").display()));
+    assert!(!outcome.prints(&["work.cpp:9"]).stdout.contains("unrelated"));
+}
+
+#[test]
 #[ignore = "needs a compiler and binutils"]
 fn a_stripped_program_has_its_functions_and_with_its_debug_file_their_names() {
     let (sandbox, _) = sampled("-O2");
@@ -219,6 +238,41 @@ fn a_stripped_program_has_its_functions_and_with_its_debug_file_their_names() {
     std::fs::remove_file(sandbox.path("work.debug")).unwrap();
     let bare = sandbox.report("");
     assert_eq!(method(&bare, "work+0x")["code_hash"], whole["methods"][0]["code_hash"]);
+}
+
+#[test]
+#[ignore = "needs compilers"]
+fn the_hash_ignores_addresses_but_not_constants_fields_or_callees() {
+    for (target, machine, flags) in [
+        (HOST, "x86_64", ""),
+        (HOST, "x86_64", "-fno-pie -no-pie"),
+        ("i686-linux-gnu", "i686", ""),
+        ("aarch64-linux-gnu", "aarch64", ""),
+    ] {
+        let hash = |padding: u32, constant: u32, field: u32, callee: &str| {
+            let sandbox = Sandbox::new();
+            let source = format!(
+                "int pad[{padding}] = {{1}}, table[9]; int one(int x) {{ return x + pad[1]; }} \
+                 int two(int x) {{ return x; }}\nint f(int *p) {{ return {callee}(p[{field}]) * \
+                 {constant} + table[*p]; }} int main() {{}}"
+            );
+            tool(
+                sandbox.write("f.c", source),
+                &format!("{target}-gcc -O1 -fno-inline -fno-ipa-ra {flags} f.c -o work"),
+            );
+            record(&sandbox, machine, &disassembled(&sandbox, target, "f")[..1]);
+            sandbox.report("")["methods"][0]["code_hash"].clone()
+        };
+        let base = hash(2000, 5_000_011, 64, "one");
+        assert_eq!(hash(3000, 5_000_011, 64, "one"), base, "{target} {flags}");
+        for changed in [
+            hash(2000, 9_000_011, 64, "one"),
+            hash(2000, 5_000_011, 67, "one"),
+            hash(2000, 5_000_011, 64, "two"),
+        ] {
+            assert_ne!(changed, base, "{target} {flags}");
+        }
+    }
 }
 
 #[test]

@@ -67,6 +67,17 @@ fn instructions_loops_and_hashes_equal_the_dumps() {
             );
             assert_eq!(offsets(recovered), offsets(dumped), "{name}");
             assert_eq!(loops(recovered), loops(dumped), "{name}");
+            let suspend_checks =
+                |method| instructions(method).filter(|i| i["overhead"] == "suspend-check").count();
+            assert_eq!(suspend_checks(recovered), suspend_checks(dumped), "{name}");
+            let vectorised = |method: &Value| {
+                items(&method["loops"]).filter(|found| found["vectorised"] == true).count()
+            };
+            assert!(
+                vectorised(recovered) == vectorised(dumped)
+                    || isa == "arm" && vectorised(recovered) < vectorised(dumped),
+                "{name}"
+            );
             assert_eq!(recovered["code_hash"], dumped["code_hash"], "{name}");
         }
         let widest = items(&method(&recovered, "execute")["blocks"])

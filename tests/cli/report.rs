@@ -163,6 +163,16 @@ fn call_chains_give_totals_callers_and_callees_once_under_recursion() {
 }
 
 #[test]
+fn chains_without_frame_pointers_get_a_warning() {
+    let mut recording = Recording::with_symbol(METHOD);
+    recording.chain(&[BASE + START, 0x1234], 1);
+    built(dump::base(), &recording)
+        .run("report")
+        .ok()
+        .says(&["100 % of the call chains", "frame pointers"]);
+}
+
+#[test]
 fn method_narrows_every_format_and_suggests_near_names() {
     let sandbox = real("x86_64");
     let report = sandbox.report("collatz --cfg art.cfg");
@@ -177,7 +187,13 @@ fn method_narrows_every_format_and_suggests_near_names() {
             .stdout
             .contains("sieve")
     );
-    sandbox.run("report twinB --cfg art.cfg").prints(&["shared with Oddities.twinB"]);
+    assert!(
+        !sandbox.run("report 计算 --cfg art.cfg --format json").prints(&["计算"]).json()
+            ["findings"]
+            .to_string()
+            .contains("insertionSort")
+    );
+    sandbox.run("report twinB --cfg art.cfg").prints(&["shared with Oddities.twinA"]);
     sandbox.run("report artInstanceOfFromCode").prints(&["has no graph", "libart.so"]);
     sandbox.run("report colatz --cfg art.cfg").fails(&["`colatz`", "did you mean Kernels.collatz"]);
 }

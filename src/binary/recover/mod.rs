@@ -28,6 +28,7 @@ pub(super) fn function(
         origin: Origin::MachineCode,
         managed: binary.elf.is_oat(),
         by_jit: None,
+        fixed_addresses: binary.elf.fixed_addresses.clone(),
         blocks: Vec::new(),
         instructions: found.instructions,
         ir: Vec::new(),

@@ -144,9 +144,12 @@ impl Trace<'_, '_> {
         let writes = |instruction: &&Instruction| {
             let assembly = Assembly::new(&instruction.text);
             // `pop` and its like belong to an exit that lies between the jump and its set-up.
-            let only_reads = ["cmp", "test", "tst", "st", "push", "pop", "ldp", "sd", "sw", "c.s"]
-                .iter()
-                .any(|m| assembly.mnemonic.starts_with(m));
+            let only_reads = [
+                "cmp", "test", "tst", "st", "push", "pop", "ldp", "sd", "sw", "c.sd", "c.sw",
+                "c.ldsp",
+            ]
+            .iter()
+            .any(|m| assembly.mnemonic.starts_with(m));
             instruction.flow == Flow::Next
                 && !only_reads
                 && widest(isa, assembly.operand(0)) == widest(isa, name)

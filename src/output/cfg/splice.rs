@@ -55,6 +55,10 @@ impl Copier<'_> {
                 self.copy_to(compilation.span.start)?;
                 self.text.skip_to(compilation.span.end)?;
             }
+            if let Some(end) = compilation.whole_until {
+                self.copy_to(end)?;
+                self.text.skip_to(compilation.span.end)?;
+            }
         }
         self.copy_to(dump.length)
     }

@@ -7,6 +7,7 @@ use super::overview::{BETTER, WORSE, write_rest};
 use super::sentences;
 use crate::diff::structure::{Edit, Line, Paired, Structure};
 use crate::diff::{Change, Cost, Diff};
+use crate::graph::names::brief;
 use crate::output::text::page::{Cell, Column, DIM, PLAIN, Page};
 use crate::profile::percent;
 use crate::text::{counted, file_name, grouped};
@@ -46,6 +47,12 @@ impl View<'_> {
         }
         page.gap();
         let mut rows = measures(diff, &change.costs, &change.ratios);
+        rows.extend(change.callee.iter().map(|(name, costs)| {
+            with(
+                cost_cells(event, *costs, PLAIN),
+                [Cell::plain(format!("  inlined: {}", brief(name)))],
+            )
+        }));
         let overheads = change.overheads.iter().filter(|(_, costs)| is_sampled(costs));
         let overheads = overheads.map(|(kind, &costs)| {
             with(cost_cells(event, costs, PLAIN), [Cell::plain(format!("  overhead: {kind}"))])
@@ -79,8 +86,8 @@ impl View<'_> {
         }
         if structure.mixed_origins {
             remarks.push(
-                "One graph is from a dump and one from machine code, so blocks are cut differently \
-                 and only mnemonics are compared."
+                "One graph is from a dump and one from machine code, so blocks are cut \
+                 differently and only mnemonics are compared."
                     .into(),
             );
         }

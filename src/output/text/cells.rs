@@ -5,7 +5,7 @@ use anstyle::{AnsiColor, Style};
 use super::page::{ACCENT, Cell, Column, DIM, PLAIN};
 use crate::graph::Origin;
 use crate::profile::analysis::ENOUGH_SAMPLES;
-use crate::profile::analysis::ratios::{Ratio, Reading};
+use crate::profile::analysis::ratios::Reading;
 use crate::profile::{Costs, Event, Hotness, Method, Profile};
 
 pub(super) fn heat(hotness: Option<Hotness>) -> Style {
@@ -46,10 +46,6 @@ pub(super) fn reading(reading: Reading) -> Cell {
 
 pub(super) fn ratio_cells(profile: &Profile, costs: &Costs) -> Vec<Cell> {
     profile.ratios.0.iter().map(|ratio| ratio.of(costs).map(reading).unwrap_or_default()).collect()
-}
-
-pub(super) fn ratio_title(ratio: &Ratio) -> String {
-    format!("{}{}", ratio.definition.label, if ratio.estimate { "*" } else { "" })
 }
 
 pub(super) fn title(text: impl AsRef<str>) -> Cell {

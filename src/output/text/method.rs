@@ -251,7 +251,7 @@ impl Section<'_> {
                 .ratios
                 .0
                 .iter()
-                .map(|ratio| title(cells::ratio_title(ratio)))
+                .map(|ratio| title(ratio.title()))
                 .chain(["loop", "", ""].map(title)),
         );
         let rows = hottest.iter().map(|&(index, own)| {

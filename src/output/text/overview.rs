@@ -28,21 +28,17 @@ pub(super) fn write(page: &mut Page, profile: &Profile, top: usize) {
     write_loops(page, profile, fewer);
     write_cycles(page, profile, fewer);
     write_overheads(page, profile, primary);
-    write_findings(page, profile, fewer);
+    write_findings(page, profile, if top > 10 { top } else { top.min(3) });
     let hottest_loop = profile
         .hot_loops(1)
         .pop()
         .map(|hot| hot.callee.unwrap_or(&profile.methods[hot.method].name));
     page.gap();
-    page.paragraph("", &format!("~ rests on under {ENOUGH_SAMPLES} samples."), DIM);
-    if let Some(name) = hottest_loop.or(profile.methods.first().map(|method| &*method.name)) {
-        let word = shlex::try_quote(&Name::new(name).short()).map(String::from).unwrap_or_default();
-        page.paragraph(
-            "",
-            &format!("For a listing, add a method's name to this command, such as {word}"),
-            DIM,
-        );
-    }
+    let name = hottest_loop.or(profile.methods.first().map(|method| &*method.name));
+    let word =
+        name.and_then(|name| shlex::try_quote(&Name::new(name).bare()).ok().map(String::from));
+    let hint = word.map(|word| format!(" For a listing, add a name: {word}")).unwrap_or_default();
+    page.paragraph("", &format!("~ rests on under {ENOUGH_SAMPLES} samples.{hint}"), DIM);
 }
 
 fn write_events(page: &mut Page, profile: &Profile) {
@@ -140,7 +136,7 @@ fn write_methods(page: &mut Page, profile: &Profile, top: usize) {
             .ratios
             .0
             .iter()
-            .map(|ratio| title(cells::ratio_title(ratio)))
+            .map(|ratio| title(ratio.title()))
             .chain([title("method"), title("")]),
     );
     let rows = entries.iter().map(|entry| {
@@ -174,7 +170,7 @@ fn write_loops(page: &mut Page, profile: &Profile, most: usize) {
             .ratios
             .0
             .iter()
-            .map(|ratio| title(cells::ratio_title(ratio)))
+            .map(|ratio| title(ratio.title()))
             .chain(["loop", "", "method"].map(title)),
     );
     let rows = loops.iter().map(|hot| {

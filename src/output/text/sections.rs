@@ -10,9 +10,7 @@ pub(super) fn write_ratios(page: &mut Page, profile: &Profile, costs: &Costs) {
     for some in readings.chunks((page.width() / 26).max(1)) {
         let row: Vec<_> = some
             .iter()
-            .flat_map(|&reading| {
-                [Cell::plain(cells::ratio_title(reading.ratio)), cells::reading(reading)]
-            })
+            .flat_map(|&reading| [Cell::plain(reading.ratio.title()), cells::reading(reading)])
             .collect();
         page.table(&vec![Column::Left; row.len()], &[row]);
     }

@@ -7,8 +7,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::graph::Offset;
 use crate::profile::placement::{Placement, Spot};
-use crate::profile::{Costs, Event, Method, Profile};
-use crate::recording::Recording;
+use crate::profile::{Costs, Event, Method, Profile, percent};
+use crate::recording::{Contents, Place, Recording};
 
 /// Adds up by key. Under recursion a chain has a key several times, and must count once.
 struct Sums<K>(IndexMap<K, (Costs, usize), FxBuildHasher>);
@@ -97,11 +97,41 @@ pub(in crate::profile) fn attach(
     totals
 }
 
+/// Without frame pointers, the kernel follows whatever the register holds. That shows as chains
+/// that lead out of all code.
+pub(in crate::profile) fn doubt(recording: &Recording) -> Option<String> {
+    const TOO_MANY: f64 = 20.0;
+    let contents = |place: Place| recording.files[place.file as usize].contents;
+    let is_broken = |chain: u32| {
+        let frames = recording.chains[chain as usize]
+            .iter()
+            .map(|&frame| contents(recording.frames[frame as usize]));
+        frames
+            .filter(|&contents| contents != Contents::Kernel)
+            .take(2)
+            .any(|contents| contents == Contents::Unknown)
+    };
+    let in_user = recording.hits.iter().filter(|hit| contents(hit.place) != Contents::Kernel);
+    let broken = in_user
+        .clone()
+        .filter(|hit| hit.chain.is_none_or(is_broken))
+        .map(|hit| hit.cost.samples)
+        .sum();
+    let share = percent(broken, in_user.map(|hit| hit.cost.samples).sum());
+    (share >= TOO_MANY && !recording.chains.is_empty()).then(|| {
+        format!(
+            "{}: {share:.0} % of the call chains break off at once, so total costs are too low \
+             and callers are missing; build with frame pointers, or record with simpleperf -g",
+            recording.path.display()
+        )
+    })
+}
+
 /// The costs of each call chain and sampled function.
 fn stacks(
     recording: &Recording,
     series: &[Option<usize>],
-    spots: &FxHashMap<crate::recording::Place, Spot>,
+    spots: &FxHashMap<Place, Spot>,
 ) -> FxHashMap<(Option<u32>, usize), Costs> {
     let mut stacks: FxHashMap<_, Costs> = FxHashMap::default();
     for (hit, series) in

@@ -47,6 +47,14 @@ pub(in crate::profile) fn find(profile: &Profile) -> Vec<Finding> {
         search.overheads(None, &method.costs, &brief(&method.name));
         search.inlined_callees();
     }
+    // Whoever asks for an inlined callee is not asking about the rest of its host.
+    findings.retain(|finding| {
+        let method = &profile.methods[finding.method];
+        let code = &method.graph.blocks[finding.block].instructions;
+        profile.query.as_ref().is_none_or(|query| {
+            method.is_called(query) || code.iter().any(|&at| method.is_inlined_from(at, query))
+        })
+    });
     profile.ranked(findings, |finding| &finding.costs)
 }
 
@@ -105,9 +113,11 @@ impl Search<'_> {
     fn hot_loop(&mut self, index: usize, costs: &Costs, place: &str, vectorised: bool) {
         let share = self.profile.share(costs, &self.profile.total);
         if share >= HOT_LOOP {
+            // Only IR says so for certain.
+            let verb = if self.method.graph.origin == Origin::Dump { "is" } else { "looks" };
             let text = format!(
-                "{share:.0} % of the profile is in {place}, which is {}vectorised",
-                if vectorised { "" } else { "not " }
+                "{share:.0} % of the profile is in {place}, which {verb} {}",
+                if vectorised { "vectorised" } else { "scalar" }
             );
             self.add(
                 "hot-loop",
@@ -186,10 +196,10 @@ impl Search<'_> {
     fn inlined_callees(&mut self) {
         let (profile, method) = (self.profile, self.method);
         let graph = &method.graph;
-        let Some(callee) = method
-            .inlined
-            .first()
-            .filter(|callee| profile.share(&callee.total_costs, &method.costs) >= NOTABLE_CALLEE)
+        let Some(callee) =
+            method.inlined.iter().find(|callee| !Name::new(&callee.name).is_library()).filter(
+                |callee| profile.share(&callee.total_costs, &method.costs) >= NOTABLE_CALLEE,
+            )
         else {
             return;
         };

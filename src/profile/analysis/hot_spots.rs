@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
+use crate::graph::names::{Name, is_library_source};
 use crate::graph::{Overhead, SourceLine};
 use crate::profile::{Costs, Method, Profile};
 use crate::recording::Cycles;
@@ -18,7 +19,7 @@ pub(crate) struct HotLoop<'a> {
     pub(crate) vectorised: bool,
     /// The inlined function that all of its sampled code came from.
     pub(crate) callee: Option<&'a str>,
-    /// Where most of its own cost is.
+    /// Where most of its own cost is, in the program's own source if any is there.
     pub(crate) source: Option<&'a SourceLine>,
 }
 
@@ -69,7 +70,11 @@ impl Profile {
                 *weight = weight.saturating_add(self.weight(costs));
             }
         }
-        lines.into_iter().rev().max_by_key(|&(_, weight)| weight).map(|(line, _)| line)
+        lines
+            .into_iter()
+            .rev()
+            .max_by_key(|&(line, weight)| (!is_library_source(&line.file), weight))
+            .map(|(line, _)| line)
     }
 
     /// Over all methods, most costly first.
@@ -106,7 +111,8 @@ impl Profile {
 }
 
 impl Method {
-    /// The innermost inlined function that holds all of a loop's sampled code.
+    /// The innermost inlined function that holds all of a loop's sampled code, an iterator's
+    /// `fold` and its like aside.
     pub(crate) fn loop_callee(&self, index: usize) -> Option<&str> {
         let graph = &self.graph;
         let mut instructions = self.sampled_in_loop(index).map(|(instruction, _)| instruction);
@@ -114,6 +120,9 @@ impl Method {
         for instruction in instructions {
             common.retain(|&call| graph.inlined_through(instruction).any(|other| other == call));
         }
-        common.first().map(|&call| graph.inlined[call].name.as_str())
+        common
+            .iter()
+            .map(|&call| graph.inlined[call].name.as_str())
+            .find(|name| !Name::new(name).is_library())
     }
 }

@@ -137,6 +137,11 @@ fn comparable<'a>(above: &'a Event, below: &'a Event) -> Vec<[&'a Series; 2]> {
 }
 
 impl Ratio {
+    /// Its label, with a `*` if it is an estimate.
+    pub(crate) fn title(&self) -> String {
+        format!("{}{}", self.definition.label, if self.estimate { "*" } else { "" })
+    }
+
     pub(crate) fn of(&self, costs: &Costs) -> Option<Reading<'_>> {
         let values = self.fractions.iter().filter_map(|pairs| {
             let side = |side: usize| {

@@ -2,10 +2,11 @@
 //!
 //! A dump has no addresses. Where the evidence does not single out one listing, nothing is guessed.
 
+use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
 
 use anyhow::Result;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -27,9 +28,11 @@ pub(super) struct Seeker<'a> {
 /// How one compilation did against one seeker.
 pub(super) struct Trial {
     pub(super) compilation: usize,
-    verdict: Verdict,
-    /// Kept only if it fits.
-    graph: Option<Arc<Graph>>,
+    pub(super) verdict: Verdict,
+    /// Whether the listing says which of ART's compilers made it.
+    pub(super) shows_compiler: bool,
+    /// A hash of the listing's bytes, and its graph. Kept only if it fits.
+    listing: Option<(u64, Arc<Graph>)>,
 }
 
 /// Callers that have no samples of their own are matched only `with_callers`.
@@ -99,6 +102,8 @@ fn try_all(placement: &Placement, dump: &Dump, seekers: &[Seeker]) -> Result<Vec
         }
         let graph = dump.graph(number)?.map(Arc::new);
         let listing = graph.as_ref().map(|graph| Listing::new(compilation, graph));
+        let shows_compiler = graph.as_ref().is_some_and(|graph| graph.by_jit.is_some());
+        let hash = graph.as_deref().map(hash_of_bytes);
         let candidates = named
             .into_iter()
             .map(|index| (index, true))
@@ -118,7 +123,12 @@ fn try_all(placement: &Placement, dump: &Dump, seekers: &[Seeker]) -> Result<Vec
             (fits || by_name).then(|| {
                 (
                     index,
-                    Trial { compilation: number, verdict, graph: graph.clone().filter(|_| fits) },
+                    Trial {
+                        compilation: number,
+                        verdict,
+                        shows_compiler,
+                        listing: hash.zip(graph.clone()).filter(|_| fits),
+                    },
                 )
             })
         });
@@ -134,6 +144,12 @@ fn try_all(placement: &Placement, dump: &Dump, seekers: &[Seeker]) -> Result<Vec
     let mut trials: Vec<Vec<Trial>> = seekers.iter().map(|_| Vec::new()).collect();
     all.into_iter().flatten().for_each(|(seeker, trial)| trials[seeker].push(trial));
     Ok(trials)
+}
+
+fn hash_of_bytes(graph: &Graph) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    graph.instructions.iter().for_each(|instruction| hasher.write(&instruction.bytes));
+    hasher.finish()
 }
 
 /// The sizes of a file's symbols, by name.
@@ -170,29 +186,27 @@ fn decide(seeker: &Seeker, trials: &[Trial], dump: &Dump) -> Fate {
         None if is_deduplicated && seeker.kind == Kind::NotDumped => {
             return Fate::Unplaced(Gap::Deduplicated(seeker.kind));
         }
+        None if matches!(seeker.claim, Claim::Nameless) && seeker.kind == Kind::NotDumped => {
+            return Fate::Unplaced(Gap::NoEqualListing);
+        }
         Some(Verdict::OtherCompiler) | None => return Fate::Unplaced(Gap::Uncovered(seeker.kind)),
     };
 
-    // Listings are equal if their bytes are. Under one name, patches and indices may differ.
-    let mut groups: Vec<Vec<(&Trial, &Arc<Graph>)>> = Vec::new();
-    for (trial, graph) in trials
-        .iter()
-        .filter(|trial| Some(trial.verdict) == best)
-        .filter_map(|t| Some((t, t.graph.as_ref()?)))
-    {
-        let is_equal = |(other, listing): (&Trial, &Arc<Graph>)| {
-            listing
-                .instructions
-                .iter()
-                .map(|i| &i.bytes)
-                .eq(graph.instructions.iter().map(|i| &i.bytes))
-                || name_of(other) == name_of(trial) && listing.code_hash() == graph.code_hash()
-        };
-        match groups.iter_mut().find(|group| is_equal(group[0])) {
-            Some(group) => group.push((trial, graph)),
-            None => groups.push(vec![(trial, graph)]),
-        }
+    // Listings are equal if their bytes are. Under one name, patches and indices may differ too.
+    let mut by_bytes: IndexMap<u64, Vec<(&Trial, &Arc<Graph>)>> = IndexMap::new();
+    for trial in trials.iter().filter(|trial| Some(trial.verdict) == best) {
+        trial
+            .listing
+            .as_ref()
+            .inspect(|(hash, graph)| by_bytes.entry(*hash).or_default().push((trial, graph)));
     }
+    let mut by_code: IndexMap<_, Vec<_>> = IndexMap::new();
+    let may_differ = has_named && by_bytes.len() > 1;
+    for (hash, group) in by_bytes {
+        let key = (name_of(group[0].0), if may_differ { group[0].1.code_hash() } else { hash });
+        by_code.entry(key).or_default().extend(group);
+    }
+    let mut groups: Vec<_> = by_code.into_values().collect();
     let has_twins = |group: &Vec<(&Trial, _)>| {
         group.iter().any(|(trial, _)| name_of(trial) != name_of(group[0].0))
     };

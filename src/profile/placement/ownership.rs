@@ -4,7 +4,7 @@
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashSet;
 
-use super::fit::Claim;
+use super::fit::{Claim, Verdict};
 use super::matching::{Seeker, Trial};
 use super::{CodeFile, Fate, Match, Placement};
 use crate::dump::Dump;
@@ -52,6 +52,7 @@ pub(super) fn settle(
     });
     let mut cases: Vec<_> = cases.collect();
     doubt_other_isa(&mut cases, dump);
+    doubt_other_compiler(&mut cases);
     doubt_nameless_strangers(&mut cases, dump);
     settle_rivals(&mut cases);
 }
@@ -74,6 +75,22 @@ fn doubt_other_isa(cases: &mut [Case], dump: &Dump) {
     for case in cases.iter_mut().filter(|case| foreign.contains(&case.home)) {
         *case.fate = Fate::Unplaced(Gap::OtherIsa(case.seeker.kind));
     }
+}
+
+/// Few listings show whether the JIT or dex2oat made them. If those that do are all the other's,
+/// so is the whole dump.
+fn doubt_other_compiler(cases: &mut [Case]) {
+    let homes_with = |wanted: fn(&Trial) -> bool| -> FxHashSet<_> {
+        cases.iter().filter(|case| case.trials.iter().any(wanted)).map(|case| case.home).collect()
+    };
+    let (foreign, own) = (
+        homes_with(|trial| trial.verdict == Verdict::OtherCompiler),
+        homes_with(|trial| trial.shows_compiler && trial.verdict > Verdict::OtherCompiler),
+    );
+    cases
+        .iter_mut()
+        .filter(|case| foreign.contains(&case.home) && !own.contains(&case.home))
+        .for_each(Case::leave_uncovered);
 }
 
 /// Every file has small methods with the same code, so a symbol without a class in its name counts
@@ -128,6 +145,10 @@ fn settle_rivals(cases: &mut [Case]) {
         .collect();
     for rivals in claims.values() {
         let first = &cases[rivals[0]];
+        let methods_behind = |&index: &usize| {
+            if matches!(cases[index].seeker.claim, Claim::Common { .. }) { 2 } else { 1 }
+        };
+        let needed: usize = rivals.iter().map(methods_behind).sum();
         if is_contested(rivals) {
             let files: IndexSet<_> = rivals.iter().map(|&index| homes[index]).collect();
             let owners: Vec<_> = files.iter().filter(|home| covered.contains(home)).collect();
@@ -139,22 +160,25 @@ fn settle_rivals(cases: &mut [Case]) {
                 }
             }
         } else if first.seeker.kind != Kind::Jit
-            && first
-                .found()
-                .is_some_and(|found| !found.compared && rivals.len() > found.compilations.len())
+            && first.found().is_some_and(|found| {
+                !found.compared && rivals.len() > 1 && needed > found.compilations.len()
+            })
         {
             // More symbols fit a listing than the dump has of it: one of them is something else.
             rivals.iter().for_each(|&index| *cases[index].fate = Fate::Unplaced(Gap::EqualFits));
         }
     }
-    // A namesake in a file that the dump is not of says nothing about the dump's age.
-    for case in cases.iter_mut().filter(|case| case.is_stale() && !covered.contains(&case.home)) {
-        let is_anothers = |trial: &Trial| {
-            claims
-                .get(&(case.home.0, trial.compilation))
-                .is_some_and(|rivals| homes[rivals[0]] != case.home)
+    // A compilation that fits an overload, or a namesake in the file that the dump is of, says
+    // nothing about the dump's age.
+    for case in cases.iter_mut().filter(|case| case.is_stale()) {
+        let owner = |trial: &Trial| {
+            claims.get(&(case.home.0, trial.compilation)).map(|rivals| homes[rivals[0]])
         };
-        if case.trials.iter().any(is_anothers) {
+        let is_overload = case.seeker.kind != Kind::Jit
+            && case.trials.iter().all(|trial| owner(trial) == Some(case.home));
+        let is_strangers = !covered.contains(&case.home)
+            && case.trials.iter().filter_map(owner).any(|home| home != case.home);
+        if is_overload || is_strangers {
             case.leave_uncovered();
         }
     }

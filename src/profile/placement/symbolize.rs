@@ -108,13 +108,18 @@ fn search(
             if with_native || file.kind().is_compiled_java() =>
         {
             let mapped_at = uses.first().map(|(place, _)| place.offset.0);
-            for elf in locator.candidates(&Wanted {
+            for candidate in locator.candidates(&Wanted {
                 path: &mapped.path,
                 build_id: mapped.build_id.as_deref(),
                 mapped_at,
             }) {
-                let path = elf.path.clone();
-                match adopt(file, elf, uses, locator) {
+                let (path, adopted) = match candidate {
+                    Ok(elf) => (elf.path.clone(), adopt(file, elf, uses, locator)),
+                    Err(path) => {
+                        (path, Err("it is damaged, cut short or for an unknown processor"))
+                    }
+                };
+                match adopted {
                     Ok(resolved) => return Some(resolved),
                     // This machine's own C library is no other build of another machine's.
                     Err(_) if path == Path::new(&mapped.path) && is_systems(&path) => {}

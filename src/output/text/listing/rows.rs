@@ -5,9 +5,9 @@ use std::ops::Range;
 use anstyle::Style;
 use rustc_hash::FxHashMap;
 
-use crate::graph::Graph;
 use crate::graph::names::{Name, brief};
-use crate::output::text::cells::{self, heat, inferred, share_text, title};
+use crate::graph::{Flow, Graph, Target};
+use crate::output::text::cells::{heat, inferred, share_text, title};
 use crate::output::text::page::{ACCENT, BOLD, Cell, DIM};
 use crate::profile::{Costs, Event, Method, Profile};
 use crate::text::{counted, file_name, grouped};
@@ -171,10 +171,7 @@ impl Builder<'_> {
             ));
         }
         parts.extend(
-            profile
-                .ratios
-                .of(costs)
-                .map(|reading| format!(" {} {reading}", cells::ratio_title(reading.ratio))),
+            profile.ratios.of(costs).map(|reading| format!(" {} {reading}", reading.ratio.title())),
         );
         parts.join(" ")
     }
@@ -207,7 +204,13 @@ impl Builder<'_> {
         let idiom = kinds[index]
             .filter(|kind| kind.is_idiom() && (index == 0 || kinds[index - 1] != Some(*kind)));
         let idiom = idiom.map(|kind| format!("({})", kind.key().replace('-', " ")));
-        let beside = [taken, ir, idiom].into_iter().flatten().collect::<Vec<_>>().join(" ");
+        let is_open = instruction.flow == Flow::Jump(Target::Indirect)
+            && graph.blocks[instruction.block].successors.is_empty();
+        let beside = [taken, ir, idiom, is_open.then(|| "(targets unknown)".to_owned())]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(" ");
         self.rows.push(Row {
             figures,
             depth: self.depth(index),
