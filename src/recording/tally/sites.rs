@@ -1,0 +1,44 @@
+//! Addresses as samples give them, and the places that they turn out to be.
+
+use indexmap::IndexMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::graph::FileOffset;
+use crate::recording::files::{KERNEL_FILE, UNKNOWN_FILE};
+use crate::recording::survey::Survey;
+use crate::recording::timeline::{KERNEL, Moment, ProcessAddress, Space};
+use crate::recording::{MappedFile, Place};
+
+/// An address, with all that is needed to find its place later.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Site {
+    pub(super) address: ProcessAddress,
+    /// `None` in the kernel.
+    pub(super) space: Option<Space>,
+}
+
+pub(super) type Places = FxHashMap<Site, Place>;
+
+/// The place of each site, and the files that these add after the survey's.
+pub(super) fn locate(
+    survey: &Survey,
+    sites: impl Iterator<Item = Site>,
+) -> (Places, Vec<MappedFile>) {
+    let (timeline, files) = (&survey.timeline, &survey.files);
+    let kernel = timeline.space(KERNEL, Moment::MAX).0;
+    let sites = Vec::from_iter(sites.collect::<FxHashSet<_>>());
+    let addresses: Vec<_> =
+        sites.iter().map(|site| (site.space.unwrap_or(kernel), site.address)).collect();
+    let mut copies = IndexMap::new();
+    let places = sites.into_iter().zip(timeline.places(&addresses)).map(|(site, place)| {
+        let file = if site.space.is_some() { UNKNOWN_FILE } else { KERNEL_FILE };
+        let mut place = place.unwrap_or(Place { file, offset: FileOffset(site.address.0) });
+        if let Some(pid) = site.space.and_then(|space| timeline.owner(space))
+            && let Some(copy) = files[place.file as usize].inherited_by(pid)
+        {
+            place.file = (files.len() + copies.insert_full((place.file, pid), copy).0) as u32;
+        }
+        (site, place)
+    });
+    (places.collect(), copies.into_values().collect())
+}
