@@ -63,7 +63,11 @@ pub(super) fn cover(
     // The same symbol in several recordings is one.
     let mut symbols: IndexMap<_, Vec<usize>, FxBuildHasher> = IndexMap::default();
     let mut files: FxHashMap<_, (String, Arc<str>)> = FxHashMap::default();
-    for (index, function) in sampled().filter(|(index, _)| method_of[*index].is_none()) {
+    // With METHOD, placed code that is in no method is code that it did not find.
+    let is_listed = |function: &Function| profile.query.is_none() || row(function).is_ok();
+    for (index, function) in
+        sampled().filter(|(index, it)| method_of[*index].is_none() && is_listed(it))
+    {
         symbols.entry((path(function), &function.symbol, row(function))).or_default().push(index);
         files.entry((function.file, row(function))).or_insert_with(|| {
             let reason = row(function)

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexSet;
 use indicatif::ProgressBar;
 use rayon::prelude::*;
@@ -12,7 +12,7 @@ use super::analysis::{branches, calls, findings};
 use super::coverage::{Gap, Means};
 use super::methods::{self, Group};
 use super::placement::{self, Fate, Placement, matching};
-use super::{Inputs, Method, Profile, Query, account, events, not_found};
+use super::{Inputs, Method, Profile, Query, account, events, selection};
 use crate::binary::{DebugInfo, Locator};
 use crate::dump::Dump;
 use crate::graph::Isa;
@@ -32,8 +32,6 @@ pub(crate) struct Needs {
     pub(crate) source_dir: Option<PathBuf>,
 }
 
-/// Beyond the methods that it shows, an overview decodes this much for its loops and overheads.
-const OVERVIEW_BYTES: u64 = 512 << 10;
 /// An overview reads DWARF for methods of at least this percentage, where that is quick.
 const WORTH_A_SOURCE_LINE: f64 = 2.0;
 
@@ -89,7 +87,10 @@ pub(crate) fn build(
 
     let groups = profile
         .ranked(methods::group(&placement, dump.as_ref(), !needs.report), |group| &group.costs);
-    let (groups, mut known_names) = choose(&mut profile, &placement, groups, needs);
+    let (groups, known_names) = match &mut profile.query {
+        Some(query) => selection::matching(query, &placement, groups),
+        None => (selection::hottest(&placement, groups, needs.top), Vec::new()),
+    };
     let mut built = methods::build(&mut placement, groups, dump.as_ref().filter(|_| needs.report))?;
     let shown = needs.top.filter(|_| needs.method.is_none()).unwrap_or(usize::MAX);
     let is_hot = |(group, method): &(Group, Method)| {
@@ -122,29 +123,7 @@ pub(crate) fn build(
     account::remark_on_files(&mut profile, &placement, inputs);
     profile.methods = methods;
 
-    if let Some(query) = &mut profile.query {
-        let inlined = profile
-            .methods
-            .iter()
-            .flat_map(|method| &method.inlined)
-            .map(|callee| callee.name.clone());
-        known_names
-            .extend(inlined.chain(profile.other_symbols.iter().map(|symbol| symbol.name.clone())));
-        query.narrow_to(known_names.iter().map(String::as_str));
-        profile.methods.retain(|method| {
-            method.is_called(query)
-                || method.inlined.iter().any(|callee| query.matches(&callee.name))
-        });
-        profile.methods.iter_mut().for_each(|method| method.go_by(query));
-        profile.other_symbols.retain(|symbol| query.matches(&symbol.name));
-        if profile.methods.is_empty() && profile.other_symbols.is_empty() {
-            bail!(
-                "{}: {}",
-                events::paths(&recordings),
-                not_found(query, known_names.iter().map(String::as_str))
-            );
-        }
-    }
+    selection::narrow(&mut profile, known_names).with_context(|| events::paths(&recordings))?;
     if needs.report {
         profile.findings = findings::find(&profile);
     }
@@ -221,37 +200,4 @@ fn isa_mismatch(recordings: &[Recording], dump: &Dump, placement: &Placement) ->
     let isa = file.isa().map_or("of another", Isa::name);
     (!functions.iter().any(|function| matches!(function.fate, Fate::Dumped(_))))
         .then(|| message(format!("{} is {isa} code", file.mapped.path)))
-}
-
-/// The groups that need a graph, and with METHOD, the names that it could have meant.
-fn choose(
-    profile: &mut Profile,
-    placement: &Placement,
-    mut groups: Vec<Group>,
-    needs: &Needs,
-) -> (Vec<Group>, Vec<String>) {
-    let Some(query) = &mut profile.query else {
-        groups.retain(|group| group.is_active(placement));
-        let mut spent = 0;
-        let chosen = groups.into_iter().enumerate().filter(|(rank, group)| {
-            let bytes = group.bytes_to_decode(placement);
-            spent += bytes;
-            needs.top.is_none_or(|top| *rank < top || bytes == 0 || spent <= OVERVIEW_BYTES)
-        });
-        return (chosen.map(|(_, group)| group).collect(), Vec::new());
-    };
-    groups.par_iter_mut().for_each(|group| group.find_name(placement));
-    let inlined = methods::inlined_names(placement, &groups, query);
-    let mut callees: Vec<_> = inlined.iter().flatten().map(|name| name.to_string()).collect();
-    callees.sort_unstable();
-    let names: Vec<_> =
-        groups.iter().flat_map(|group| group.names.iter().cloned()).chain(callees).collect();
-    query.narrow_to(names.iter().map(String::as_str));
-    // What was inlined into a dumped method shows only once its earlier passes are read.
-    let chosen = groups.into_iter().zip(inlined).filter(|(group, inlined)| {
-        group.bytes_to_decode(placement) == 0
-            || group.names.iter().any(|name| query.matches(name))
-            || inlined.iter().any(|name| query.matches(name))
-    });
-    (chosen.map(|(group, _)| group).collect(), names)
 }

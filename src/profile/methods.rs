@@ -7,11 +7,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::placement::{Fate, Placement};
-use super::{Costs, Method, Profile, Query};
-use crate::binary::{DebugInfo, source};
+use super::{Costs, Method, Profile};
+use crate::binary::{DebugInfo, LineReader, source};
 use crate::dump::Dump;
 use crate::graph::{Address, Graph, Origin};
 use crate::text::without_home;
@@ -101,41 +101,11 @@ impl Group {
     }
 }
 
-/// For each group, the functions inlined at its samples, as far as DWARF says. No code is decoded.
-pub(super) fn inlined_names(
-    placement: &Placement,
-    groups: &[Group],
-    query: &Query,
-) -> Vec<FxHashSet<Arc<str>>> {
-    // Nothing is inlined across files, and reading the C library's DWARF would take longest of all.
-    let is_namesake = |group: &&Group| group.names.iter().any(|name| query.is_exactly(name));
-    let homes: FxHashSet<_> =
-        groups.iter().filter(is_namesake).map(|group| group.file(placement)).collect();
-    let mut names = vec![FxHashSet::default(); groups.len()];
-    let searched = groups
-        .iter()
-        .zip(&mut names)
-        .filter(|(group, _)| homes.is_empty() || homes.contains(&group.file(placement)));
-    with_debug_info(
-        placement,
-        searched.map(|(group, names)| (group.file(placement), (group, names))),
-        |reader, (group, names)| {
-            for function in group.functions.iter().map(|&index| &placement.functions[index]) {
-                let addresses = function.symbol.iter().flat_map(|symbol| {
-                    function.hits.iter().map(|&(offset, _)| symbol.start.plus(offset))
-                });
-                names.extend(addresses.flat_map(|address| reader.look_up(address).1));
-            }
-        },
-    );
-    names
-}
-
 /// Runs `work` on each item whose file has DWARF, with one reader for each file.
-fn with_debug_info<T: Send>(
+pub(super) fn with_debug_info<T: Send>(
     placement: &Placement,
     items: impl Iterator<Item = (usize, T)>,
-    work: impl Fn(&mut crate::binary::LineReader, T) + Sync,
+    work: impl Fn(&mut LineReader, T) + Sync,
 ) {
     let mut by_file: IndexMap<usize, Vec<T>> = IndexMap::new();
     items.for_each(|(file, item)| by_file.entry(file).or_default().push(item));

@@ -13,6 +13,7 @@ mod method;
 mod methods;
 mod placement;
 mod query;
+mod selection;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -7,6 +7,8 @@ pub(crate) struct Query {
     pub(crate) typed: String,
     /// The closest match there is, once that is known. Looser ones then do not count.
     best: Closeness,
+    /// Its last word, in lower case. Every name that matches has it.
+    word: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,7 +22,15 @@ enum Closeness {
 
 impl Query {
     pub(crate) fn new(typed: &str) -> Self {
-        Self { typed: typed.trim().to_owned(), best: Closeness::Loose }
+        let path = typed.split(['(', '<']).next().unwrap_or(typed);
+        let word = path
+            .rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .find(|word| !word.is_empty());
+        Self {
+            typed: typed.trim().to_owned(),
+            best: Closeness::Loose,
+            word: word.unwrap_or_default().to_ascii_lowercase(),
+        }
     }
 
     /// From now on, matches only as closely as the best of `names` does.
@@ -33,12 +43,17 @@ impl Query {
         self.closeness(name) == Some(Closeness::Exact)
     }
 
+    /// A quick test that also holds for most mangled names, which keep their identifiers.
+    pub(super) fn might_match(&self, name: &str) -> bool {
+        name.to_ascii_lowercase().contains(&self.word)
+    }
+
     pub(crate) fn matches(&self, name: &str) -> bool {
         self.closeness(name).is_some_and(|closeness| closeness <= self.best)
     }
 
     fn closeness(&self, full: &str) -> Option<Closeness> {
-        let name = Name::new(full);
+        let name = Name::new(Some(full).filter(|full| self.might_match(full))?);
         let (wanted, forms) = if self.typed.contains('(') {
             let packed = |text: &str| text.replace(' ', "");
             (
