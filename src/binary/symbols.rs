@@ -14,6 +14,8 @@ use super::{Binary, Elf, oat};
 use crate::graph::{Address, Isa, Symbol, covering};
 use crate::text::decode;
 
+/// A linker that folds identical code can give one function thousands of names.
+const MOST_ALIASES: usize = 16;
 const LARGEST_MINI_DEBUG_INFO: u64 = 256 << 20;
 
 #[derive(Clone, Copy)]
@@ -73,25 +75,10 @@ impl Symbols {
         {
             (entry.thumb, entry.start.0) = (entry.start.0 & 1 == 1, entry.start.0 & !1);
         }
-        entries.par_sort_unstable_by_key(|entry| entry.start);
-        let mut symbols = Self { entries: Vec::new(), mini };
-        // Of several names for one function, people know the global one without underscores.
-        let obscurity = |entry: &&Entry| {
-            let name = symbols.name(entry, elf, debug);
-            (
-                !entry.is_sized,
-                name.iter().take_while(|&&byte| byte == b'_').count(),
-                entry.is_local,
-                name.len(),
-                name,
-            )
-        };
-        let chosen =
-            entries.chunk_by(|a, b| a.start == b.start).filter_map(|aliases| match aliases {
-                [only] => Some(only),
-                _ => aliases.iter().min_by_key(obscurity),
-            });
-        symbols.entries = chosen.copied().collect();
+        entries.par_sort_unstable_by_key(|entry| {
+            (entry.start, !entry.is_sized, entry.size, entry.name.map(|(_, at)| at))
+        });
+        let mut symbols = Self { entries, mini };
         symbols.entries.dedup_by(|label, before| {
             !label.is_sized
                 && before.is_sized
@@ -116,7 +103,22 @@ impl Symbols {
     }
 
     pub(super) fn symbol(&self, entry: &Entry, binary: &Binary) -> Symbol {
-        let name = decode(self.name(entry, &binary.elf, binary.debug.as_ref())).into_owned();
+        let first = self.entries.partition_point(|other| other.start < entry.start);
+        let aliases = self.entries[first..]
+            .iter()
+            .take_while(|other| other.start == entry.start)
+            .take(MOST_ALIASES);
+        // Of several names for one function, people know the global one without underscores.
+        let ranked = aliases.map(|alias| {
+            let name = self.name(alias, &binary.elf, binary.debug.as_ref());
+            (
+                name.iter().take_while(|&&byte| byte == b'_').count(),
+                alias.is_local,
+                name.len(),
+                name,
+            )
+        });
+        let name = decode(ranked.min().map_or(&[], |(.., name)| name)).into_owned();
         Symbol { start: entry.start, size: entry.size, name }
     }
 

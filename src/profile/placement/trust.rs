@@ -85,13 +85,17 @@ pub(super) fn check_samples(
     functions: &mut [Function],
     mut homeless: impl Iterator<Item = Address>,
 ) -> Result<(), Contradiction> {
-    const LAST_BYTES: u64 = 16 << 10;
-    const HOTTEST_BYTES: u64 = 48 << 10;
+    const LAST_BYTES: u64 = 8 << 10;
+    const HOTTEST_BYTES: u64 = 24 << 10;
     if homeless.any(|address| binary.is_between_methods(address)) {
         return Err(STRAY);
     }
     let mut sampled: Vec<_> =
         functions.iter_mut().filter(|function| !function.hits.is_empty()).collect();
+    // One huge function would take longer than all the others, and say no more.
+    sampled.retain(|function| {
+        function.symbol.as_ref().is_some_and(|symbol| u64::from(symbol.size) <= HOTTEST_BYTES)
+    });
     let mut checked = take_last(&mut sampled, LAST_BYTES);
     sampled.sort_by_key(|function| function.costs.samples());
     checked.extend(take_last(&mut sampled, HOTTEST_BYTES));
