@@ -1,6 +1,7 @@
 //! Turns placed functions into methods: merges those that are the same code, chooses the ones
 //! that the output needs, and fetches their graphs.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -31,7 +32,7 @@ pub(super) fn group(placement: &Placement, dump: Option<&Dump>, by_listing: bool
     #[derive(PartialEq, Eq, Hash)]
     enum Key<'a> {
         Dumped(usize, Option<Address>),
-        Recovered(&'a Path, &'a str, Option<Address>),
+        Recovered(&'a OsStr, &'a str, Option<Address>),
     }
     let mut groups: Vec<Group> = Vec::new();
     let mut known: FxHashMap<Key, usize> = FxHashMap::default();
@@ -45,7 +46,7 @@ pub(super) fn group(placement: &Placement, dump: Option<&Dump>, by_listing: bool
                 .map(|&c| Key::Dumped(c, start.filter(|_| !by_listing)))
                 .collect(),
             (Fate::MachineCode, Some(binary)) => {
-                vec![Key::Recovered(&binary.elf.path, &file.mapped.path, start)]
+                vec![Key::Recovered(binary.elf.path.as_os_str(), &file.mapped.path, start)]
             }
             _ => continue,
         };

@@ -59,7 +59,7 @@ pub(crate) struct Recording {
     pub(crate) files: Vec<MappedFile>,
     pub(crate) hits: Vec<Hit>,
     /// The distinct call chains as indices into `frames`, nearest caller first.
-    pub(crate) chains: Vec<Vec<u32>>,
+    pub(crate) chains: tally::ChainList,
     /// The places that call chains pass through. Each lies within a call instruction.
     pub(crate) frames: Vec<Place>,
     pub(crate) branches: Vec<TakenBranch>,

@@ -28,6 +28,17 @@ pub(super) enum Change {
     Rename { tid: u32, name: Rc<str> },
 }
 
+impl Change {
+    /// The process whose maps it starts from, and the one that gets the result.
+    fn processes(&self) -> Option<[u32; 2]> {
+        match *self {
+            Self::Map { pid, .. } => Some([pid, pid]),
+            Self::Fork { pid, parent_pid, .. } => (pid != parent_pid).then_some([parent_pid, pid]),
+            Self::Rename { .. } => None,
+        }
+    }
+}
+
 /// Maps by their start: where each ends, and what lies at its start. The tree is persistent, so a
 /// fork costs the same however many maps it inherits.
 type Maps = RedBlackTreeMap<u64, (u64, Place)>;
@@ -54,18 +65,17 @@ impl Timeline {
         // No record names the idle task.
         timeline.names.insert(0, vec![(0, "swapper".into())]);
         for (moment, change) in changes {
-            let (process, renamed) = match &change {
-                Change::Map { pid, .. } => (Some(*pid), None),
-                Change::Rename { tid, name } => (None, Some((*tid, Rc::clone(name)))),
-                Change::Fork { pid, tid, parent_pid, parent_tid } => (
-                    (pid != parent_pid).then_some(*pid),
-                    timeline.name(*parent_tid, moment).map(|name| (*tid, Rc::clone(name))),
-                ),
+            let renamed = match &change {
+                Change::Map { .. } => None,
+                Change::Rename { tid, name } => Some((*tid, Rc::clone(name))),
+                Change::Fork { tid, parent_tid, .. } => {
+                    timeline.name(*parent_tid, moment).map(|name| (*tid, Rc::clone(name)))
+                }
             };
             if let Some((tid, name)) = renamed {
                 timeline.names.entry(tid).or_default().push((moment, name));
             }
-            if let Some(pid) = process {
+            if let Some([_, pid]) = change.processes() {
                 timeline.changes.push(change);
                 timeline
                     .processes
@@ -93,10 +103,7 @@ impl Timeline {
 
     /// The process whose maps these are.
     pub(super) fn owner(&self, space: Space) -> Option<u32> {
-        match self.changes.get(space.0.checked_sub(1)? as usize)? {
-            Change::Map { pid, .. } | Change::Fork { pid, .. } => Some(*pid),
-            Change::Rename { .. } => None,
-        }
+        self.changes.get(space.0.checked_sub(1)? as usize)?.processes().map(|[_, pid]| pid)
     }
 
     /// The place of each address, if it was mapped.
@@ -109,22 +116,29 @@ impl Timeline {
         order.sort_unstable();
         let mut waiting = order.into_iter().skip_while(|&(space, _)| space == Space(0)).peekable();
         let mut places = vec![None; addresses.len()];
+        let steps = || {
+            self.changes
+                .iter()
+                .zip(1..)
+                .filter_map(|(change, number)| Some((change, number, change.processes()?)))
+        };
+        let last_use: FxHashMap<u32, u32> =
+            steps().flat_map(|(_, number, pids)| pids.map(|pid| (pid, number))).collect();
         let mut processes: FxHashMap<u32, Maps> = FxHashMap::default();
-        for (change, number) in self.changes.iter().zip(1..) {
-            let maps = match change {
-                Change::Map { pid, range, place } => {
-                    let maps = processes.entry(*pid).or_default();
-                    insert(maps, range.clone(), *place);
-                    maps
-                }
-                Change::Fork { pid, parent_pid, .. } => {
-                    let inherited = processes.get(parent_pid).cloned().unwrap_or_default();
-                    processes.entry(*pid).insert_entry(inherited).into_mut()
-                }
-                Change::Rename { .. } => continue,
-            };
+        for (change, number, [from, to]) in steps() {
+            // Maps that nobody needs again are let go, so that a child need not copy what it changes.
+            let is_last = from == to || last_use[&from] == number;
+            let maps =
+                if is_last { processes.remove(&from) } else { processes.get(&from).cloned() };
+            let mut maps = maps.unwrap_or_default();
+            if let Change::Map { range, place, .. } = change {
+                insert(&mut maps, range.clone(), *place);
+            }
             while let Some((_, index)) = waiting.next_if(|&(space, _)| space == Space(number)) {
-                places[index as usize] = find(maps, addresses[index as usize].1);
+                places[index as usize] = find(&maps, addresses[index as usize].1);
+            }
+            if last_use[&to] != number {
+                processes.insert(to, maps);
             }
         }
         places

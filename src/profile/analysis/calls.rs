@@ -35,13 +35,15 @@ pub(in crate::profile) fn attach(
     let (mut callers, mut sites) = (Sums(IndexMap::default()), Sums(IndexMap::default()));
     let mut stack = 0;
     for (number, (recording, spots)) in recordings.iter().zip(&placement.spots).enumerate() {
-        let frames: Vec<Spot> = recording.frames.iter().map(|place| spots[place]).collect();
-        for ((chain, leaf), costs) in
-            stacks(recording, &Event::series_of(&profile.events, number, recording), spots)
-        {
+        let series = Event::series_of(&profile.events, number, recording);
+        let (frames, stacks): (Vec<Spot>, _) = rayon::join(
+            || recording.frames.iter().map(|place| spots[place]).collect(),
+            || stacks(recording, &series, spots),
+        );
+        for ((chain, leaf), costs) in stacks {
             stack += 1;
             let chain = chain
-                .map_or(&[][..], |chain| &recording.chains[chain as usize])
+                .map_or(&[][..], |chain| &recording.chains[chain])
                 .iter()
                 .map(|&frame| frames[frame as usize]);
             for function in chain.clone().map(|spot| spot.function).chain([leaf]) {
@@ -103,9 +105,8 @@ pub(in crate::profile) fn doubt(recording: &Recording) -> Option<String> {
     const TOO_MANY: f64 = 20.0;
     let contents = |place: Place| recording.files[place.file as usize].contents;
     let is_broken = |chain: u32| {
-        let frames = recording.chains[chain as usize]
-            .iter()
-            .map(|&frame| contents(recording.frames[frame as usize]));
+        let frames =
+            recording.chains[chain].iter().map(|&frame| contents(recording.frames[frame as usize]));
         frames
             .filter(|&contents| contents != Contents::Kernel)
             .take(2)
@@ -127,18 +128,20 @@ pub(in crate::profile) fn doubt(recording: &Recording) -> Option<String> {
     })
 }
 
-/// The costs of each call chain and sampled function.
+/// The costs of each call chain and sampled function, in the order of the chains in memory.
 fn stacks(
     recording: &Recording,
     series: &[Option<usize>],
     spots: &FxHashMap<Place, Spot>,
-) -> FxHashMap<(Option<u32>, usize), Costs> {
-    let mut stacks: FxHashMap<_, Costs> = FxHashMap::default();
+) -> IndexMap<(Option<u32>, usize), Costs, FxBuildHasher> {
+    let mut stacks: IndexMap<_, Costs, _> =
+        IndexMap::with_capacity_and_hasher(recording.chains.len(), FxBuildHasher);
     for (hit, series) in
         recording.hits.iter().filter_map(|hit| Some((hit, series[hit.event as usize]?)))
     {
         stacks.entry((hit.chain, spots[&hit.place].function)).or_default().add(series, hit.cost);
     }
+    stacks.sort_unstable_keys();
     stacks
 }
 

@@ -1,21 +1,49 @@
 //! The distinct call chains. Samples differ in their own address, but share their callers.
 
-use indexmap::IndexSet;
+use std::ops::Index;
+
+use indexmap::IndexMap;
 use linux_perf_event_reader::constants::{PERF_CONTEXT_MAX, PERF_CONTEXT_USER};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::sites::Site;
+use super::sites::{Site, Sites};
 use crate::recording::sample::Sample;
 use crate::recording::timeline::{ProcessAddress, Space};
 
-/// The numbers of call chains, by their words in the record.
-type Numbers = FxHashMap<Box<[[u8; 8]]>, u32>;
+/// The numbers of call chains, by their words in the record. An `IndexMap` keeps its hashes, and so
+/// grows without reading every chain again.
+type Numbers = IndexMap<Box<[[u8; 8]]>, u32, FxBuildHasher>;
+
+/// Call chains by number, end to end. Each is a list of frame numbers, nearest caller first.
+#[derive(Debug, Default)]
+pub(crate) struct ChainList {
+    frames: Vec<u32>,
+    ends: Vec<usize>,
+}
+
+impl ChainList {
+    pub(crate) fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+}
+
+impl Index<u32> for ChainList {
+    type Output = [u32];
+
+    fn index(&self, chain: u32) -> &[u32] {
+        let start = chain.checked_sub(1).map_or(0, |previous| self.ends[previous as usize]);
+        &self.frames[start..self.ends[chain as usize]]
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Chains {
-    /// As indices into `frames`, nearest caller first.
-    pub(super) list: Vec<Vec<u32>>,
-    pub(super) frames: IndexSet<Site, FxBuildHasher>,
+    pub(super) list: ChainList,
+    pub(super) frames: Sites,
     /// By the process's maps, and whether the chain starts in the kernel.
     known: FxHashMap<(Space, bool), Numbers>,
 }
@@ -38,7 +66,6 @@ impl Chains {
         }
         let number = self.list.len() as u32;
         known.insert(callers.into(), number);
-        let mut frames = Vec::with_capacity(callers.len());
         // A return address lies just past its call, unlike the one where the kernel was entered.
         let mut past_call = 1;
         for word in callers.iter().map(|word| u64::from_le_bytes(*word)) {
@@ -49,10 +76,10 @@ impl Chains {
             }
             let address = ProcessAddress((word & address_bits).wrapping_sub(past_call));
             let site = Site { address, space: (!in_kernel).then_some(space) };
-            frames.push(self.frames.insert_full(site).0 as u32);
+            self.list.frames.push(self.frames.insert_full(site).0 as u32);
             past_call = 1;
         }
-        self.list.push(frames);
+        self.list.ends.push(self.list.frames.len());
         Some(number)
     }
 

@@ -22,13 +22,14 @@ use super::timeline::{Moment, ProcessAddress, Space};
 use super::{Cost, Filter, Hit, MappedFile, Place, TakenBranch};
 use crate::graph::Family;
 use branches::Branches;
+pub(super) use chains::ChainList;
 use chains::Chains;
 use counters::{Counters, Reading};
 use sites::Site;
 
 pub(super) struct Tally {
     pub(super) hits: Vec<Hit>,
-    pub(super) chains: Vec<Vec<u32>>,
+    pub(super) chains: ChainList,
     pub(super) frames: Vec<Place>,
     pub(super) branches: Vec<TakenBranch>,
     /// Those that come after the survey's.
@@ -173,20 +174,23 @@ impl Walk<'_> {
         if not_unwound {
             chains = Chains::default();
         }
-        let sites = costs.keys().map(|&(site, ..)| site).chain(chains.frames.iter().copied());
-        let (places, more_files) = sites::locate(survey, sites.chain(branches.sites()));
+        let (frame_count, mut sites) = (chains.frames.len(), chains.frames);
+        let numbers: Vec<usize> =
+            costs.keys().map(|&(site, ..)| sites.insert_full(site).0).collect();
+        sites.extend(branches.sites());
+        let (places, more_files) = sites::locate(survey, sites);
         let is_named = |file: &MappedFile| filter.dsos.iter().any(|name| file.is_called(name));
         let named: Vec<bool> = survey.files.iter().chain(&more_files).map(is_named).collect();
         let is_wanted = |place: Place| filter.dsos.is_empty() || named[place.file as usize];
-        let hits = costs.into_iter().map(|((site, event, chain), cost)| Hit {
-            place: places[&site],
+        let hits = costs.iter().zip(numbers).map(|((&(_, event, chain), &cost), site)| Hit {
+            place: places.list[site],
             event,
             chain: chain.filter(|_| !not_unwound),
             cost,
         });
         Tally {
             hits: hits.filter(|hit| is_wanted(hit.place)).collect(),
-            frames: chains.frames.iter().map(|site| places[site]).collect(),
+            frames: places.list[..frame_count].iter().copied().map(sites::as_caller).collect(),
             chains: chains.list,
             branches: branches.placed(&places, is_wanted),
             more_files,

@@ -1,7 +1,9 @@
 //! Addresses as samples give them, and the places that they turn out to be.
 
-use indexmap::IndexMap;
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Index;
+
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
 
 use crate::graph::FileOffset;
 use crate::recording::files::{KERNEL_FILE, UNKNOWN_FILE};
@@ -17,20 +19,30 @@ pub(super) struct Site {
     pub(super) space: Option<Space>,
 }
 
-pub(super) type Places = FxHashMap<Site, Place>;
+pub(super) type Sites = IndexSet<Site, FxBuildHasher>;
+
+pub(super) struct Places {
+    sites: Sites,
+    /// In the order of the sites.
+    pub(super) list: Vec<Place>,
+}
+
+impl Index<&Site> for Places {
+    type Output = Place;
+
+    fn index(&self, site: &Site) -> &Place {
+        &self.list[self.sites.get_index_of(site).expect("every site was located")]
+    }
+}
 
 /// The place of each site, and the files that these add after the survey's.
-pub(super) fn locate(
-    survey: &Survey,
-    sites: impl Iterator<Item = Site>,
-) -> (Places, Vec<MappedFile>) {
+pub(super) fn locate(survey: &Survey, sites: Sites) -> (Places, Vec<MappedFile>) {
     let (timeline, files) = (&survey.timeline, &survey.files);
     let kernel = timeline.space(KERNEL, Moment::MAX).0;
-    let sites = Vec::from_iter(sites.collect::<FxHashSet<_>>());
     let addresses: Vec<_> =
         sites.iter().map(|site| (site.space.unwrap_or(kernel), site.address)).collect();
     let mut copies = IndexMap::new();
-    let places = sites.into_iter().zip(timeline.places(&addresses)).map(|(site, place)| {
+    let places = sites.iter().zip(timeline.places(&addresses)).map(|(site, place)| {
         let file = if site.space.is_some() { UNKNOWN_FILE } else { KERNEL_FILE };
         let mut place = place.unwrap_or(Place { file, offset: FileOffset(site.address.0) });
         if let Some(pid) = site.space.and_then(|space| timeline.owner(space))
@@ -38,7 +50,12 @@ pub(super) fn locate(
         {
             place.file = (files.len() + copies.insert_full((place.file, pid), copy).0) as u32;
         }
-        (site, place)
+        place
     });
-    (places.collect(), copies.into_values().collect())
+    (Places { list: places.collect(), sites }, copies.into_values().collect())
+}
+
+/// Chains without frame pointers hold countless numbers that are no code. One place serves for all.
+pub(super) fn as_caller(place: Place) -> Place {
+    if place.file == UNKNOWN_FILE { Place { offset: FileOffset(0), ..place } } else { place }
 }
