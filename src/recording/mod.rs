@@ -10,6 +10,7 @@ mod cursor;
 pub(crate) mod events;
 mod features;
 mod files;
+mod maps;
 mod records;
 mod sample;
 mod stored_symbols;

@@ -6,7 +6,7 @@ use linux_perf_event_reader::{BranchSampleFormat, SampleFormat};
 
 use super::attrs::Attr;
 use super::cursor::Cursor;
-use super::timeline::ProcessAddress;
+use super::maps::ProcessAddress;
 
 type Words<'a> = &'a [[u8; 8]];
 

@@ -21,7 +21,7 @@ use super::timeline::{Change, KERNEL, Moment, Timeline};
 use crate::graph::Family;
 use crate::text::{decode, grouped};
 
-/// Each takes up to half a kilobyte when it is replayed.
+/// Each takes a few hundred bytes of memory.
 const MOST_CHANGES: usize = 4_000_000;
 const PROT_EXEC: u32 = 4;
 const PROT_JIT: u32 = 0x4000;

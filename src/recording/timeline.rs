@@ -1,20 +1,15 @@
 //! What each process had mapped, and what each thread was called, at any moment.
 //!
 //! A sample only notes which version of its process's maps it ran under, so samples can come in any
-//! order. The changes are replayed once, at the end, for all addresses together.
+//! order.
 
 use std::ops::Range;
 use std::rc::Rc;
 
-use rpds::RedBlackTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::Place;
-use crate::graph::FileOffset;
-
-/// An address in a running process.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct ProcessAddress(pub(super) u64);
+use super::maps::{Space, Versions};
 
 /// A time, or in a file that is applied in order, the number of samples so far.
 pub(super) type Moment = u64;
@@ -28,31 +23,12 @@ pub(super) enum Change {
     Rename { tid: u32, name: Rc<str> },
 }
 
-impl Change {
-    /// The process whose maps it starts from, and the one that gets the result.
-    fn processes(&self) -> Option<[u32; 2]> {
-        match *self {
-            Self::Map { pid, .. } => Some([pid, pid]),
-            Self::Fork { pid, parent_pid, .. } => (pid != parent_pid).then_some([parent_pid, pid]),
-            Self::Rename { .. } => None,
-        }
-    }
-}
-
-/// Maps by their start: where each ends, and what lies at its start. The tree is persistent, so a
-/// fork costs the same however many maps it inherits.
-type Maps = RedBlackTreeMap<u64, (u64, Place)>;
-
-/// One version of one process's maps: the number of changes up to the one that made it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Space(u32);
-
 /// A value and the moments from which each of its versions holds.
 type History<T> = Vec<(Moment, T)>;
 
+#[derive(Default)]
 pub(super) struct Timeline {
-    /// Those that concern maps, in order.
-    changes: Vec<Change>,
+    pub(super) maps: Versions,
     processes: FxHashMap<u32, History<Space>>,
     names: FxHashMap<u32, History<Rc<str>>>,
 }
@@ -60,31 +36,36 @@ pub(super) struct Timeline {
 impl Timeline {
     pub(super) fn new(mut changes: Vec<(Moment, Change)>) -> Self {
         changes.sort_by_key(|&(moment, _)| moment);
-        let mut timeline =
-            Self { changes: Vec::new(), processes: Default::default(), names: Default::default() };
+        let mut timeline = Self::default();
         // No record names the idle task.
-        timeline.names.insert(0, vec![(0, "swapper".into())]);
+        timeline.rename(0, 0, "swapper".into());
         for (moment, change) in changes {
-            let renamed = match &change {
-                Change::Map { .. } => None,
-                Change::Rename { tid, name } => Some((*tid, Rc::clone(name))),
-                Change::Fork { tid, parent_tid, .. } => {
-                    timeline.name(*parent_tid, moment).map(|name| (*tid, Rc::clone(name)))
+            match change {
+                Change::Map { pid, range, place } => {
+                    timeline.remap(pid, moment, pid, Some((range, place)))
                 }
-            };
-            if let Some((tid, name)) = renamed {
-                timeline.names.entry(tid).or_default().push((moment, name));
-            }
-            if let Some([_, pid]) = change.processes() {
-                timeline.changes.push(change);
-                timeline
-                    .processes
-                    .entry(pid)
-                    .or_default()
-                    .push((moment, Space(timeline.changes.len() as u32)));
+                Change::Rename { tid, name } => timeline.rename(tid, moment, name),
+                Change::Fork { pid, tid, parent_pid, parent_tid } => {
+                    if pid != parent_pid {
+                        timeline.remap(pid, moment, parent_pid, None);
+                    }
+                    if let Some(name) = timeline.name(parent_tid, moment) {
+                        timeline.rename(tid, moment, Rc::clone(name));
+                    }
+                }
             }
         }
         timeline
+    }
+
+    fn rename(&mut self, tid: u32, moment: Moment, name: Rc<str>) {
+        self.names.entry(tid).or_default().push((moment, name));
+    }
+
+    /// From `moment` on, `pid` has the maps of the process `from`, and the `added` one.
+    fn remap(&mut self, pid: u32, moment: Moment, from: u32, added: Option<(Range<u64>, Place)>) {
+        let space = self.maps.add(pid, self.space(from, moment).0, added);
+        self.processes.entry(pid).or_default().push((moment, space));
     }
 
     /// A process's maps at `moment`, and the moments over which they stay the same.
@@ -92,7 +73,7 @@ impl Timeline {
         let history = self.processes.get(&pid).map_or(&[][..], Vec::as_slice);
         let (past, future) =
             history.split_at(history.partition_point(|&(since, _)| since <= moment));
-        let (since, space) = past.last().copied().unwrap_or((0, Space(0)));
+        let (since, space) = past.last().copied().unwrap_or_default();
         (space, since..future.first().map_or(Moment::MAX, |next| next.0))
     }
 
@@ -100,77 +81,6 @@ impl Timeline {
         let history = self.names.get(&tid)?;
         Some(&history[..history.partition_point(|(since, _)| *since <= moment)].last()?.1)
     }
-
-    /// The process whose maps these are.
-    pub(super) fn owner(&self, space: Space) -> Option<u32> {
-        self.changes.get(space.0.checked_sub(1)? as usize)?.processes().map(|[_, pid]| pid)
-    }
-
-    /// The place of each address, if it was mapped.
-    pub(super) fn places(&self, addresses: &[(Space, ProcessAddress)]) -> Vec<Option<Place>> {
-        let mut order: Vec<_> = addresses
-            .iter()
-            .zip(0..)
-            .map(|(&(space, _), index): (_, u32)| (space, index))
-            .collect();
-        order.sort_unstable();
-        let mut waiting = order.into_iter().skip_while(|&(space, _)| space == Space(0)).peekable();
-        let mut places = vec![None; addresses.len()];
-        let steps = || {
-            self.changes
-                .iter()
-                .zip(1..)
-                .filter_map(|(change, number)| Some((change, number, change.processes()?)))
-        };
-        let last_use: FxHashMap<u32, u32> =
-            steps().flat_map(|(_, number, pids)| pids.map(|pid| (pid, number))).collect();
-        let mut processes: FxHashMap<u32, Maps> = FxHashMap::default();
-        for (change, number, [from, to]) in steps() {
-            // Maps that nobody needs again are let go, so that a child need not copy what it changes.
-            let is_last = from == to || last_use[&from] == number;
-            let maps =
-                if is_last { processes.remove(&from) } else { processes.get(&from).cloned() };
-            let mut maps = maps.unwrap_or_default();
-            if let Change::Map { range, place, .. } = change {
-                insert(&mut maps, range.clone(), *place);
-            }
-            while let Some((_, index)) = waiting.next_if(|&(space, _)| space == Space(number)) {
-                places[index as usize] = find(&maps, addresses[index as usize].1);
-            }
-            if last_use[&to] != number {
-                processes.insert(to, maps);
-            }
-        }
-        places
-    }
-}
-
-fn find(maps: &Maps, address: ProcessAddress) -> Option<Place> {
-    let (&start, &(end, place)) = maps.range(..=address.0).next_back()?;
-    (address.0 < end).then(|| advanced(place, address.0 - start))
-}
-
-fn advanced(place: Place, bytes: u64) -> Place {
-    Place { offset: FileOffset(place.offset.0.wrapping_add(bytes)), ..place }
-}
-
-/// A new map replaces whatever it overlaps.
-fn insert(maps: &mut Maps, range: Range<u64>, place: Place) {
-    if range.is_empty() {
-        return;
-    }
-    let overlapped = maps.range(..range.end).rev().take_while(|(_, (end, _))| *end > range.start);
-    for (start, (end, old)) in overlapped.map(|(start, map)| (*start, *map)).collect::<Vec<_>>() {
-        if start < range.start {
-            maps.insert_mut(start, (range.start, old));
-        } else if start > range.start {
-            maps.remove_mut(&start);
-        }
-        if end > range.end {
-            maps.insert_mut(range.end, (end, advanced(old, range.end - start)));
-        }
-    }
-    maps.insert_mut(range.start, (range.end, place));
 }
 
 #[cfg(test)]
@@ -179,9 +89,38 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::graph::FileOffset;
+    use crate::recording::maps::ProcessAddress;
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_child_has_its_parents_maps_as_they_were_at_the_fork(
+            steps in prop::collection::vec((0..4u32, prop::option::weighted(0.3, 0..4u32), 0..30u64, 0..12u64), 0..30),
+        ) {
+            // Each process's memory, byte by byte.
+            let mut memory = [[None; 42]; 4];
+            let (mut changes, mut expected) = (Vec::new(), Vec::new());
+            for (&(pid, parent, start, length), file) in steps.iter().zip(0u32..) {
+                let place = |offset| Place { file, offset: FileOffset(offset) };
+                changes.push((file.into(), match parent {
+                    Some(parent_pid) => {
+                        memory[pid as usize] = memory[parent_pid as usize];
+                        Change::Fork { pid, tid: pid, parent_pid, parent_tid: parent_pid }
+                    }
+                    None => {
+                        (0..length).for_each(|at| memory[pid as usize][(start + at) as usize] = Some(place(at)));
+                        Change::Map { pid, range: start..start + length, place: place(0) }
+                    }
+                }));
+                expected.extend(memory.concat());
+            }
+            let timeline = Timeline::new(changes);
+            let spaces = (0..steps.len() as u64).flat_map(|moment| [0, 1, 2, 3].map(|pid| timeline.space(pid, moment).0));
+            let addresses: Vec<_> = spaces.flat_map(|space| (0..42).map(move |at| (space, ProcessAddress(at)))).collect();
+            prop_assert_eq!(timeline.maps.places(&addresses), expected);
+        }
 
         #[test]
         fn an_address_belongs_to_the_latest_map_over_it(
@@ -195,7 +134,7 @@ mod tests {
             for address in 0..60 {
                 let over = maps.iter().enumerate().filter(|(_, m)| m.0 <= now && (m.1..m.1 + m.2).contains(&address));
                 let expected = over.max_by_key(|(file, m)| (m.0, *file)).map(|(file, m)| place(file, 100 + address - m.1));
-                prop_assert_eq!(timeline.places(&[(timeline.space(1, now).0, ProcessAddress(address))]), [expected]);
+                prop_assert_eq!(timeline.maps.places(&[(timeline.space(1, now).0, ProcessAddress(address))]), [expected]);
             }
         }
     }

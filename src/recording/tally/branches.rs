@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::sites::{Places, Site};
 use crate::recording::attrs::Attr;
+use crate::recording::maps::{ProcessAddress, Space};
 use crate::recording::sample::Sample;
-use crate::recording::timeline::{ProcessAddress, Space};
 use crate::recording::{BranchCounts, Cycles, Place, TakenBranch};
 
 #[derive(PartialEq, Eq, Hash)]

@@ -7,8 +7,8 @@ use linux_perf_event_reader::constants::{PERF_CONTEXT_MAX, PERF_CONTEXT_USER};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::sites::{Site, Sites};
+use crate::recording::maps::{ProcessAddress, Space};
 use crate::recording::sample::Sample;
-use crate::recording::timeline::{ProcessAddress, Space};
 
 /// The numbers of call chains, by their words in the record. An `IndexMap` keeps its hashes, and so
 /// grows without reading every chain again.

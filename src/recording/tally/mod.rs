@@ -15,10 +15,11 @@ use rustc_hash::FxHashMap;
 
 use super::attrs::Attr;
 use super::container::Container;
+use super::maps::{ProcessAddress, Space};
 use super::records::{self, Record};
 use super::sample::Sample;
 use super::survey::Survey;
-use super::timeline::{Moment, ProcessAddress, Space};
+use super::timeline::Moment;
 use super::{Cost, Filter, Hit, MappedFile, Place, TakenBranch};
 use crate::graph::Family;
 use branches::Branches;

@@ -7,8 +7,9 @@ use rustc_hash::FxBuildHasher;
 
 use crate::graph::FileOffset;
 use crate::recording::files::{KERNEL_FILE, UNKNOWN_FILE};
+use crate::recording::maps::{ProcessAddress, Space};
 use crate::recording::survey::Survey;
-use crate::recording::timeline::{KERNEL, Moment, ProcessAddress, Space};
+use crate::recording::timeline::{KERNEL, Moment};
 use crate::recording::{MappedFile, Place};
 
 /// An address, with all that is needed to find its place later.
@@ -42,10 +43,10 @@ pub(super) fn locate(survey: &Survey, sites: Sites) -> (Places, Vec<MappedFile>)
     let addresses: Vec<_> =
         sites.iter().map(|site| (site.space.unwrap_or(kernel), site.address)).collect();
     let mut copies = IndexMap::new();
-    let places = sites.iter().zip(timeline.places(&addresses)).map(|(site, place)| {
+    let places = sites.iter().zip(timeline.maps.places(&addresses)).map(|(site, place)| {
         let file = if site.space.is_some() { UNKNOWN_FILE } else { KERNEL_FILE };
         let mut place = place.unwrap_or(Place { file, offset: FileOffset(site.address.0) });
-        if let Some(pid) = site.space.and_then(|space| timeline.owner(space))
+        if let Some(pid) = site.space.and_then(|space| timeline.maps.owner(space))
             && let Some(copy) = files[place.file as usize].inherited_by(pid)
         {
             place.file = (files.len() + copies.insert_full((place.file, pid), copy).0) as u32;
