@@ -2,11 +2,11 @@
 
 use std::ops::Index;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use linux_perf_event_reader::constants::{PERF_CONTEXT_MAX, PERF_CONTEXT_USER};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::sites::{Site, Sites};
+use super::sites::Site;
 use crate::recording::maps::{ProcessAddress, Space};
 use crate::recording::sample::Sample;
 
@@ -43,7 +43,7 @@ impl Index<u32> for ChainList {
 #[derive(Default)]
 pub(super) struct Chains {
     pub(super) list: ChainList,
-    pub(super) frames: Sites,
+    pub(super) frames: IndexSet<Site, FxBuildHasher>,
     /// By the process's maps, and whether the chain starts in the kernel.
     known: FxHashMap<(Space, bool), Numbers>,
 }

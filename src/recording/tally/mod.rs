@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use linux_perf_event_reader::{AttrFlags, CpuMode, RecordType, SampleFormat};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attrs::Attr;
 use super::container::Container;
@@ -175,25 +175,26 @@ impl Walk<'_> {
         if not_unwound {
             chains = Chains::default();
         }
-        let (frame_count, mut sites) = (chains.frames.len(), chains.frames);
-        let numbers: Vec<usize> =
-            costs.keys().map(|&(site, ..)| sites.insert_full(site).0).collect();
-        sites.extend(branches.sites());
-        let (places, more_files) = sites::locate(survey, sites);
+        let branch_sites = Vec::from_iter(branches.sites().collect::<FxHashSet<_>>());
+        let sites = costs.keys().map(|(site, ..)| site).chain(&chains.frames).chain(&branch_sites);
+        let (places, more_files) = sites::locate(survey, &Vec::from_iter(sites.copied()));
+        let (of_hits, rest) = places.split_at(costs.len());
+        let (of_frames, of_branches) = rest.split_at(chains.frames.len());
+        let of_branches = branch_sites.into_iter().zip(of_branches.iter().copied()).collect();
         let is_named = |file: &MappedFile| filter.dsos.iter().any(|name| file.is_called(name));
         let named: Vec<bool> = survey.files.iter().chain(&more_files).map(is_named).collect();
         let is_wanted = |place: Place| filter.dsos.is_empty() || named[place.file as usize];
-        let hits = costs.iter().zip(numbers).map(|((&(_, event, chain), &cost), site)| Hit {
-            place: places.list[site],
+        let hits = costs.iter().zip(of_hits).map(|((&(_, event, chain), &cost), &place)| Hit {
+            place,
             event,
             chain: chain.filter(|_| !not_unwound),
             cost,
         });
         Tally {
             hits: hits.filter(|hit| is_wanted(hit.place)).collect(),
-            frames: places.list[..frame_count].iter().copied().map(sites::as_caller).collect(),
+            frames: of_frames.iter().copied().map(sites::as_caller).collect(),
             chains: chains.list,
-            branches: branches.placed(&places, is_wanted),
+            branches: branches.placed(&of_branches, is_wanted),
             more_files,
             scales: self.counters.scales(survey.events.len()),
             records: self.records,

@@ -1,9 +1,7 @@
 //! Addresses as samples give them, and the places that they turn out to be.
 
-use std::ops::Index;
-
-use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxBuildHasher;
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
 
 use crate::graph::FileOffset;
 use crate::recording::files::{KERNEL_FILE, UNKNOWN_FILE};
@@ -20,24 +18,10 @@ pub(super) struct Site {
     pub(super) space: Option<Space>,
 }
 
-pub(super) type Sites = IndexSet<Site, FxBuildHasher>;
-
-pub(super) struct Places {
-    sites: Sites,
-    /// In the order of the sites.
-    pub(super) list: Vec<Place>,
-}
-
-impl Index<&Site> for Places {
-    type Output = Place;
-
-    fn index(&self, site: &Site) -> &Place {
-        &self.list[self.sites.get_index_of(site).expect("every site was located")]
-    }
-}
+pub(super) type Places = FxHashMap<Site, Place>;
 
 /// The place of each site, and the files that these add after the survey's.
-pub(super) fn locate(survey: &Survey, sites: Sites) -> (Places, Vec<MappedFile>) {
+pub(super) fn locate(survey: &Survey, sites: &[Site]) -> (Vec<Place>, Vec<MappedFile>) {
     let (timeline, files) = (&survey.timeline, &survey.files);
     let kernel = timeline.space(KERNEL, Moment::MAX).0;
     let addresses: Vec<_> =
@@ -53,7 +37,7 @@ pub(super) fn locate(survey: &Survey, sites: Sites) -> (Places, Vec<MappedFile>)
         }
         place
     });
-    (Places { list: places.collect(), sites }, copies.into_values().collect())
+    (places.collect(), copies.into_values().collect())
 }
 
 /// Chains without frame pointers hold countless numbers that are no code. One place serves for all.
