@@ -149,6 +149,41 @@ fn methods_that_are_left_out_are_counted() {
 }
 
 #[test]
+fn symbols_past_the_end_of_the_list_are_counted() {
+    let names: Vec<_> = (0..310).map(|number| format!("int a.C.m{number}()")).collect();
+    let symbols: Vec<_> =
+        names.iter().zip(0..).map(|(name, number)| (64 * number, 64, name.as_bytes())).collect();
+    let mut recording = Recording::new("aarch64", &[CYCLES]);
+    recording.file(ODEX, BASE, &symbols);
+    (0..310).for_each(|number| _ = recording.sample(0, BASE + 64 * number, 1));
+    let sandbox = Sandbox::new();
+    sandbox.write("perf.data", recording.bytes()).run("report -o page.html").ok();
+    let report = embedded(&sandbox.read("page.html"), "report");
+    assert_eq!(items(&report["symbols"]).count(), 300);
+    assert_eq!(report["leftOut"]["methods"], 10);
+}
+
+#[test]
+fn a_stale_dump_is_mentioned_without_its_path() {
+    let mut recording = Recording::new("aarch64", &[CYCLES]);
+    recording.file(ODEX, BASE, &[(0, 8, b"int a.C.kept()"), (64, 8, b"int a.C.changed()")]);
+    recording.sample(0, BASE, 1).sample(0, BASE + 64, 1);
+    let sandbox = Sandbox::new();
+    sandbox.write("perf.data", recording.bytes());
+    let page_with = |length: u32| {
+        let nops = |count: u32| Vec::from_iter((0..count).map(|at| (4 * at, dump::NOP)));
+        let kept = dump::compilation("int a.C.kept()", &nops(2));
+        let changed = dump::compilation("int a.C.changed()", &nops(length));
+        sandbox.write("art.cfg", dump::metadata("arm64") + &kept + &changed);
+        page(&sandbox, "kept")
+    };
+    assert_eq!(items(&embedded(&page_with(2), "report")["caveats"]).count(), 0);
+    let page = page_with(20);
+    assert!(embedded(&page, "report")["caveats"][0].as_str().unwrap().contains("dump is stale"));
+    assert!(!page.contains("art.cfg") && !page.contains("C.changed"));
+}
+
+#[test]
 fn threads_do_not_change_the_page() {
     let sandbox = bench("arm64", "perf.data");
     let [one, many] = ["1", "4"].map(|threads| {

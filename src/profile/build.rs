@@ -35,6 +35,9 @@ pub(crate) struct Needs {
 /// An overview reads DWARF for methods of at least this percentage, where that is quick.
 const WORTH_A_SOURCE_LINE: f64 = 2.0;
 
+const STALE_DUMP: &str = "The dump is stale: for some methods, the code that ran is not the code \
+                          in the dump. They have a graph from machine code, or none.";
+
 pub(crate) fn build(
     inputs: &Inputs,
     needs: &Needs,
@@ -46,13 +49,18 @@ pub(crate) fn build(
     let locator = Locator::new(&inputs.symfs, inputs.recordings.iter().chain(&inputs.dump));
     let mut placement = placement::symbolize(&recordings, &events, &locator, means.machine_code);
 
-    let mut warnings: Vec<_> =
-        recordings.iter().flat_map(|recording| recording.warnings.clone()).collect();
-    warnings.extend(recordings.iter().filter_map(calls::doubt));
+    let (mut warnings, mut caveats) = (Vec::new(), Vec::new());
+    for recording in &recordings {
+        for text in recording.warnings.iter().cloned().chain(calls::doubt(recording)) {
+            warnings.push(format!("{}: {text}", recording.path.display()));
+            caveats.push(format!("About the recording: {text}."));
+        }
+    }
     if let Some(dump) = &dump {
         matching::match_dump(&mut placement, dump, needs.method.is_some())?;
-        warnings
-            .extend(dump.warnings.iter().cloned().chain(account::stale_warning(&placement, dump)));
+        let stale = account::stale_warning(&placement, dump);
+        caveats.extend(stale.is_some().then(|| STALE_DUMP.to_owned()));
+        warnings.extend(dump.warnings.iter().cloned().chain(stale));
         if let Some(mismatch) = isa_mismatch(&recordings, dump, &placement) {
             ensure!(needs.report, mismatch);
             warnings.push(mismatch);
@@ -80,6 +88,7 @@ pub(crate) fn build(
         notes: events::notes(&events, &recordings),
         events,
         warnings,
+        caveats,
         filter: inputs.filter.clone(),
         query: needs.method.as_deref().map(Query::new),
         ..Profile::default()

@@ -123,6 +123,12 @@ impl Method {
         self.aliases.iter().chain([&self.name]).any(|name| query.matches(name))
     }
 
+    /// With METHOD, a page may name no other method.
+    pub(crate) fn shown_aliases(&self, query: Option<&Query>) -> impl Iterator<Item = &str> {
+        let aliases = self.aliases.iter().map(String::as_str);
+        aliases.filter(move |alias| query.is_none_or(|query| query.matches(alias)))
+    }
+
     /// For each instruction.
     pub(crate) fn overhead_kinds(&self) -> &[Option<Overhead>] {
         self.overhead_kinds.get_or_init(|| self.graph.overheads())

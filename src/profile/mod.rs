@@ -70,6 +70,8 @@ pub(crate) struct Profile {
     /// What makes the figures doubtful, and what is merely good to know.
     pub(crate) warnings: Vec<String>,
     pub(crate) notes: Vec<String>,
+    /// The warnings that a reader of a shared page needs too. They name no path and no method.
+    pub(crate) caveats: Vec<String>,
     /// The files that were found and read, which no output may replace.
     pub(crate) found_files: Vec<PathBuf>,
 }

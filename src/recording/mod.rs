@@ -200,7 +200,7 @@ impl Recording {
             frames: tally.frames,
             branches: tally.branches,
             fingerprint: tally.fingerprint,
-            warnings: warnings.iter().map(|text| format!("{}: {text}", path.display())).collect(),
+            warnings,
         })
     }
 }

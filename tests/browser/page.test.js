@@ -49,6 +49,28 @@ test("searches and sorts methods", () =>
     assert.deepEqual(names, names.toSorted());
   }));
 
+test("finds a method by its twin, and by what was inlined into it", () =>
+  visit(url, async (page) => {
+    for (const [typed, found] of [
+      ["twinB", "Oddities.twinA"],
+      ["insertionSort", "Main.runAll"],
+    ]) {
+      await page.fill("#search", typed);
+      await shows(page, ".entry .name", found);
+    }
+  }));
+
+test("Enter follows a branch after a button was clicked", () =>
+  visit(url, async (page) => {
+    await page.getByRole("button", { name: "Fit" }).click();
+    await press(page, "h");
+    const before = page.url();
+    while (!(await page.locator(`${SELECTED} a`).count())) await press(page, "j");
+    const branch = page.url();
+    await press(page, "Enter");
+    assert.ok(![before, branch].includes(page.url()));
+  }));
+
 test("selecting in either view selects in the other, and Back undoes it", () =>
   visit(`${url}#method=Kernels.collatz`, async (page) => {
     await press(page, "f");
@@ -140,7 +162,7 @@ test("names stay text", () => {
 
 test("says what it leaves out", () =>
   visit(written(...inputs("arm64"), "--top", "1").url, (page) =>
-    shows(page, "#left-out", `${json.methods.length - 1} colder methods`),
+    shows(page, "#notices", `${json.methods.length - 1} colder methods`),
   ));
 
 test("says when there are no samples", () =>

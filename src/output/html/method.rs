@@ -114,9 +114,7 @@ impl<'a> MethodData<'a> {
         let (full, folded) = (draw(every_block), folded.map(draw));
         let parts = Parts { scale, places, number, method };
         Self {
-            aliases: (method.aliases.iter().map(String::as_str))
-                .filter(|alias| profile.query.as_ref().is_none_or(|query| query.matches(alias)))
-                .collect(),
+            aliases: method.shown_aliases(profile.query.as_ref()).collect(),
             shared: method.shared,
             file: file_name(&method.file),
             address: format!("{:#x}", method.address.0),

@@ -15,6 +15,7 @@ use crate::text::{file_name, without_home};
 /// More than a table shows, because another event ranks them differently.
 const MOST_LOOPS: usize = 100;
 const MOST_TIMED_BLOCKS: usize = 10;
+const MOST_INLINED: usize = 20;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -32,6 +33,7 @@ pub(super) struct Overview<'a> {
     /// Those with a graph come first, and are numbered as places number them.
     symbols: Vec<Symbol<'a>>,
     left_out: Option<LeftOut>,
+    caveats: &'a [String],
     coverage: Vec<Coverage>,
     findings: Vec<Finding<'a>>,
     loops: Vec<Row>,
@@ -57,11 +59,13 @@ struct Symbol<'a> {
     name: &'a str,
     /// What addresses call it, if it has a graph.
     id: Option<String>,
+    /// A search also finds it by these: its twins, and what was inlined into it.
+    also: Vec<&'a str>,
     #[serde(flatten)]
     row: Row,
 }
 
-/// The methods that have a graph, but not in this page.
+/// The methods whose graph this page lacks, and the symbols that it does not even list.
 #[derive(Serialize)]
 struct LeftOut {
     methods: usize,
@@ -129,7 +133,8 @@ impl<'a> Overview<'a> {
             enough_samples: ENOUGH_SAMPLES,
             total: scale.figures(&profile.total),
             symbols,
-            left_out: left_out(scale, places),
+            left_out: left_out(scale, places, most_others),
+            caveats: &profile.caveats,
             coverage: coverage.collect(),
             findings: findings.collect(),
             loops: loops(scale, places),
@@ -165,7 +170,9 @@ fn symbols_with_graph<'a>(scale: Scale, places: &Places<'a>) -> Vec<Symbol<'a>> 
             Row::new(brief(&method.name), scale.figures(&method.costs), places.method(number))
                 .with_remark(remark)
                 .with_total(method.total_costs.as_ref().map(|total| scale.figures(total)));
-        Symbol { name: &method.name, id: Some(id), row }
+        let inlined = method.inlined.iter().take(MOST_INLINED).map(|callee| &*callee.name);
+        let also = method.shown_aliases(scale.profile.query.as_ref()).chain(inlined).collect();
+        Symbol { name: &method.name, id: Some(id), also, row }
     });
     symbols.collect()
 }
@@ -189,20 +196,21 @@ fn symbols_without_graph<'a>(scale: Scale<'a>, places: &Places, most: usize) -> 
         (&symbol.name, label, remark, &symbol.costs, &symbol.total_costs)
     });
     let ranked = profile.ranked(left_out.take(most).chain(others.take(most)), |symbol| symbol.3);
-    let symbols = ranked.into_iter().take(most).map(|(name, label, remark, costs, total)| {
+    let symbols = ranked.into_iter().map(|(name, label, remark, costs, total)| {
         let total = total.as_ref().map(|total| scale.figures(total));
         let row = Row::new(label, scale.figures(costs), None).with_remark(remark).with_total(total);
-        Symbol { name, id: None, row }
+        Symbol { name, id: None, also: Vec::new(), row }
     });
     symbols.collect()
 }
 
-fn left_out(scale: Scale, places: &Places) -> Option<LeftOut> {
+fn left_out(scale: Scale, places: &Places, listed: usize) -> Option<LeftOut> {
     let profile = scale.profile;
-    let undecoded = profile.other_symbols.iter().filter(|symbol| symbol.kind == Kind::Placed);
+    let others = (profile.other_symbols.iter().enumerate())
+        .filter(|(rank, symbol)| symbol.kind == Kind::Placed || *rank >= listed);
     let costs: Vec<&Costs> = (profile.methods[places.methods.len()..].iter())
         .map(|method| &method.costs)
-        .chain(undecoded.map(|symbol| &symbol.costs))
+        .chain(others.map(|(_, symbol)| &symbol.costs))
         .collect();
     let figures = scale.sampled(&costs.iter().copied().sum())?;
     Some(LeftOut { methods: costs.len(), figures })

@@ -121,9 +121,8 @@ pub(in crate::profile) fn doubt(recording: &Recording) -> Option<String> {
     let share = percent(broken, in_user.map(|hit| hit.cost.samples).sum());
     (share >= TOO_MANY && !recording.chains.is_empty()).then(|| {
         format!(
-            "{}: {share:.0} % of the call chains break off at once, so total costs are too low \
-             and callers are missing; build with frame pointers, or record with simpleperf -g",
-            recording.path.display()
+            "{share:.0} % of the call chains break off at once, so total costs are too low \
+             and callers are missing; build with frame pointers, or record with simpleperf -g"
         )
     })
 }

@@ -85,6 +85,8 @@ function press(event) {
   if (help.open && event.key === "?") help.close();
   else if (help.open || !isOurs(event) || !act(event.key)) return;
   event.preventDefault();
+  // A button that was clicked earlier would otherwise take the next Enter.
+  if (!help.open && event.target instanceof HTMLButtonElement) event.target.blur();
 }
 
 /** Shortcuts are the browser's, and a control keeps the keys it needs. @param {KeyboardEvent} event */

@@ -120,7 +120,7 @@ function originText({ line, inlined }, method) {
     source && html("span", {}, `${source.file}:${source.line} `),
     source?.text && html("span", { class: "source" }, `${source.text} `),
     inlined !== undefined && `inlined from ${method.inlined[inlined]}${inferred}`,
-    !source && inlined === undefined && "not inlined",
+    !source && inlined === undefined && "the method's own code",
   );
   element.title = element.textContent;
   return element;

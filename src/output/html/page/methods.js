@@ -4,7 +4,7 @@ import { go, href, state } from "page/address.js";
 import { byId, clamp, html } from "page/dom.js";
 import { counted, figureCell, grouped, settingsKey } from "page/figures.js";
 import { ranked, report } from "page/model.js";
-import { leftOutText } from "page/overview.js";
+import { notices } from "page/overview.js";
 import { Scroller } from "page/scroller.js";
 
 const search = /** @type {HTMLInputElement} */ (byId("search"));
@@ -39,7 +39,7 @@ export function showMethods(now) {
   if (next.settings === shown.settings && next.method === shown.method) return;
   if (next.event !== shown.event) order.value = String(now.event);
   shown = next;
-  byId("left-out").textContent = leftOutText(now);
+  byId("notices").textContent = notices(now).join("\n\n");
   list();
   const current = listed.findIndex(isCurrent);
   if (current >= 0) scroller.reveal(current);
@@ -65,10 +65,11 @@ function isCurrent({ place }) {
 
 function list() {
   const words = search.value.toLowerCase().split(/\s+/);
-  const matches = report.symbols.filter(({ name, label }) => {
-    const text = `${name} ${label}`.toLowerCase();
-    return words.every((word) => text.includes(word));
-  });
+  const matches = report.symbols.filter(({ name, label, also }) =>
+    [`${name} ${label}`, ...also].some((text) =>
+      words.every((word) => text.toLowerCase().includes(word)),
+    ),
+  );
   listed =
     order.value === "name"
       ? matches.toSorted((a, b) => a.label.localeCompare(b.label, "en"))

@@ -16,8 +16,13 @@ export function showOverview(settings) {
   setChildren(byId("overview"), html("h1", {}, title, scope), ...content);
 }
 
+/** What a reader should know before trusting the page. @param {Settings} settings */
+export function notices(settings) {
+  return [...report.caveats, leftOutText(settings)].filter(Boolean);
+}
+
 /** What to say of the methods that the page has no room for. @param {Settings} settings */
-export function leftOutText({ event }) {
+function leftOutText({ event }) {
   if (!report.leftOut) return "";
   const share = figureText(report.leftOut.figures, { event, unit: "share" }) || "0%";
   const methods = counted(report.leftOut.methods, "colder method");
@@ -52,7 +57,7 @@ function cards(settings) {
   const methods = { title: "Hottest methods", rows: report.symbols, total: "with callees" };
   const loops = { title: "Hottest loops", rows: report.loops, total: "with inner" };
   return [
-    report.leftOut && html("p", { class: "notice" }, leftOutText(settings)),
+    ...notices(settings).map((text) => html("p", { class: "notice" }, text)),
     findingsCard(report.findings.slice(0, MOST_FINDINGS)),
     coverageCard(settings),
     costCard(loops, settings),

@@ -39,6 +39,8 @@ interface Row {
 interface Entry extends Row {
   name: string;
   id: string | null;
+  /** A search also finds it by these: its twins, and what was inlined into it. */
+  also: string[];
 }
 
 interface Overview {
@@ -54,6 +56,7 @@ interface Overview {
   total: Figures;
   symbols: Entry[];
   leftOut: { methods: number; figures: Figures } | null;
+  caveats: string[];
   coverage: { kind: string; figures: Figures; reasons: Row[] }[];
   findings: { text: string; estimate: boolean; place: Place | null }[];
   loops: Row[];

@@ -112,7 +112,11 @@ impl Builder<'_> {
                 let owner = instruction.inlined.map(|call| {
                     format!("inlined: {}{}", brief(&graph.inlined[call].name), inferred(method))
                 });
-                self.remark(index, owner.unwrap_or_else(|| "not inlined".to_owned()), ACCENT);
+                self.remark(
+                    index,
+                    owner.unwrap_or_else(|| "the method's own code".to_owned()),
+                    ACCENT,
+                );
             }
             if let Some(line) = instruction
                 .source
