@@ -1,5 +1,5 @@
-//! Turns placed functions into methods: merges those that are the same code, chooses the ones
-//! that the output needs, and fetches their graphs.
+//! Turns placed functions into methods: merges those that are the same code, and fetches their
+//! graphs.
 
 use std::ffi::OsStr;
 use std::path::Path;

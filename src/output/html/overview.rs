@@ -95,7 +95,7 @@ struct TimedBlock {
 }
 
 impl<'a> Overview<'a> {
-    /// It lists at most `most_others` of the symbols without a graph.
+    /// It lists up to `most_others` symbols without a graph, and as many methods left out.
     pub(super) fn new(profile: &'a Profile, places: &Places<'a>, most_others: usize) -> Self {
         let scale = Scale { profile, whole: &profile.total };
         let events = profile.events.iter().map(|event| Event {
