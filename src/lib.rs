@@ -24,16 +24,18 @@
 //! `{:#}`.
 
 // Data flows from the three sources, through the profile, to the outputs.
-mod binary;
+mod code;
 mod dump;
 mod recording;
 
 mod diff;
+mod placement;
 mod profile;
 
 mod output;
 
 // What they share, and what drives them.
+mod costs;
 mod files;
 mod graph;
 mod text;

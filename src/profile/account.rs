@@ -6,12 +6,12 @@ use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::coverage::{Gap, Kind, Means};
-use super::placement::{Fate, Function, Placement};
 use super::{Costs, Coverage, Inputs, OtherSymbol, Profile};
 use crate::dump::Dump;
 use crate::graph::Isa;
 use crate::graph::names::Name;
+use crate::placement::gap::{Gap, Kind, Means};
+use crate::placement::{Fate, Function, Placement};
 use crate::text::{file_name, some_of, without_home};
 
 /// What a row of the account is for: a gap, or `Err` with where the graph came from.

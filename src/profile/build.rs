@@ -9,13 +9,13 @@ use rayon::prelude::*;
 
 use super::analysis::ratios::Ratios;
 use super::analysis::{branches, calls, findings};
-use super::coverage::{Gap, Means};
 use super::methods::{self, Group};
-use super::placement::{self, Fate, Placement, matching};
 use super::{Inputs, Method, Profile, Query, account, events, selection};
-use crate::binary::{DebugInfo, Locator};
+use crate::code::{DebugInfo, Locator};
 use crate::dump::Dump;
 use crate::graph::Isa;
+use crate::placement::gap::{Gap, Means};
+use crate::placement::{self, Fate, Placement, matching};
 use crate::recording::Recording;
 
 /// What the output will ask of the profile. The rest is not worked out.
@@ -47,7 +47,10 @@ pub(crate) fn build(
     let means = Means { dump: dump.is_some(), machine_code: needs.report || dump.is_none() };
     let events = events::gather(&recordings, &inputs.events)?;
     let locator = Locator::new(&inputs.symfs, inputs.recordings.iter().chain(&inputs.dump));
-    let mut placement = placement::symbolize(&recordings, &events, &locator, means.machine_code);
+    let series: Vec<_> = (recordings.iter().enumerate())
+        .map(|(number, recording)| super::Event::series_of(&events, number, recording))
+        .collect();
+    let mut placement = placement::symbolize(&recordings, &series, &locator, means.machine_code);
 
     let (mut warnings, mut caveats) = (Vec::new(), Vec::new());
     for recording in &recordings {

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use indexmap::IndexMap;
 
-use super::costs::{Costs, Hotness, percent};
+use crate::costs::{Costs, Hotness, percent};
 use crate::recording::events::canonical;
 use crate::recording::{Cost, RecordedEvent, Recording};
 use crate::text::some_of;

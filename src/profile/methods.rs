@@ -10,11 +10,11 @@ use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::placement::{Fate, Placement};
 use super::{Costs, Method, Profile};
-use crate::binary::{DebugInfo, LineReader, source};
+use crate::code::{DebugInfo, LineReader, source};
 use crate::dump::Dump;
 use crate::graph::{Address, Graph, Origin};
+use crate::placement::{Fate, Placement};
 use crate::text::without_home;
 
 /// The functions, of any recording, that are one method.

@@ -6,12 +6,9 @@
 mod account;
 pub(crate) mod analysis;
 mod build;
-mod costs;
-mod coverage;
 mod events;
 mod method;
 mod methods;
-mod placement;
 mod query;
 mod selection;
 
@@ -20,13 +17,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use crate::costs::{Costs, Hotness, percent};
 use crate::graph::SourceLine;
+pub(crate) use crate::placement::gap::{Coverage, Kind};
 use crate::recording::Filter;
 use analysis::findings::Finding;
 use analysis::ratios::Ratios;
 pub(crate) use build::{Needs, build};
-pub(crate) use costs::{Costs, Hotness, percent};
-pub(crate) use coverage::{Coverage, Kind};
 pub(crate) use events::Event;
 pub(crate) use method::Method;
 pub(crate) use query::{Query, not_found};

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::methods::{Group, with_debug_info};
-use super::placement::Placement;
 use super::{Profile, Query, not_found};
+use crate::placement::Placement;
 
 /// Beyond the methods that it shows, an overview decodes this much for its loops and overheads.
 const OVERVIEW_BYTES: u64 = 512 << 10;

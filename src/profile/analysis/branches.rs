@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::graph::{Graph, Offset};
-use crate::profile::placement::Placement;
+use crate::placement::Placement;
 use crate::profile::{Method, percent};
 use crate::recording::{BranchCounts, Cycles, Recording};
 

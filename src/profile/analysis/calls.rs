@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::graph::Offset;
-use crate::profile::placement::{Placement, Spot};
+use crate::placement::{Placement, Spot};
 use crate::profile::{Costs, Event, Method, Profile, percent};
 use crate::recording::{Contents, Place, Recording};
 

@@ -6,13 +6,13 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::gap::Gap;
 use super::trust::{self, Contradiction};
 use super::{CodeFile, Fate, Function, Placement, Spot};
-use crate::binary::perf_map::PerfMap;
-use crate::binary::{Binary, Elf, Locator, Wanted};
+use crate::code::perf_map::PerfMap;
+use crate::code::{Binary, Elf, Locator, Wanted};
+use crate::costs::Costs;
 use crate::graph::{Offset, Symbol};
-use crate::profile::coverage::Gap;
-use crate::profile::{Costs, Event};
 use crate::recording::{Contents, Place, Recording};
 
 /// What happened at one place.
@@ -27,16 +27,17 @@ type Uses = [(Place, Use)];
 /// The functions of one file, and the spot of each of its uses.
 type Resolved = (Vec<Function>, Vec<Spot>);
 
+/// `series` has, for each event of each recording, its place in [`Costs`] unless it is left out.
 /// Files that hold no compiled Java are looked for only `with_native`.
-pub(in crate::profile) fn symbolize<'a>(
+pub(crate) fn symbolize<'a>(
     recordings: &'a [Recording],
-    events: &[Event],
+    series: &[Vec<Option<usize>>],
     locator: &Locator,
     with_native: bool,
 ) -> Placement<'a> {
     let mut placement = Placement { files: Vec::new(), functions: Vec::new(), spots: Vec::new() };
     for (number, recording) in recordings.iter().enumerate() {
-        let uses = uses(recording, &Event::series_of(events, number, recording));
+        let uses = uses(recording, &series[number]);
         let by_file: Vec<&Uses> = uses.chunk_by(|a, b| a.0.file == b.0.file).collect();
         let resolved = by_file.par_iter().map(|uses| {
             let mapped = &recording.files[uses[0].0.file as usize];

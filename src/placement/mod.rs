@@ -2,7 +2,8 @@
 
 mod files;
 mod fit;
-pub(super) mod matching;
+pub(crate) mod gap;
+pub(crate) mod matching;
 mod ownership;
 mod symbolize;
 mod trust;
@@ -11,67 +12,67 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Costs;
-use super::coverage::Gap;
-use crate::binary::demangle::demangle;
+use crate::code::demangle::demangle;
+use crate::costs::Costs;
 use crate::graph::{Graph, Offset, Symbol};
 use crate::recording::Place;
 use crate::text::file_name;
-pub(super) use files::CodeFile;
-pub(super) use symbolize::symbolize;
+pub(crate) use files::CodeFile;
+use gap::Gap;
+pub(crate) use symbolize::symbolize;
 
-pub(super) struct Placement<'a> {
-    pub(super) files: Vec<CodeFile<'a>>,
-    pub(super) functions: Vec<Function>,
+pub(crate) struct Placement<'a> {
+    pub(crate) files: Vec<CodeFile<'a>>,
+    pub(crate) functions: Vec<Function>,
     /// For each recording, where its places lie.
-    pub(super) spots: Vec<FxHashMap<Place, Spot>>,
+    pub(crate) spots: Vec<FxHashMap<Place, Spot>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Spot {
-    pub(super) function: usize,
-    pub(super) offset: Offset,
+pub(crate) struct Spot {
+    pub(crate) function: usize,
+    pub(crate) offset: Offset,
 }
 
 /// A symbol in one recording, or all of a file that has none.
-pub(super) struct Function {
-    pub(super) file: usize,
-    pub(super) symbol: Option<Symbol>,
-    pub(super) hits: Vec<(Offset, Costs)>,
-    pub(super) costs: Costs,
+pub(crate) struct Function {
+    pub(crate) file: usize,
+    pub(crate) symbol: Option<Symbol>,
+    pub(crate) hits: Vec<(Offset, Costs)>,
+    pub(crate) costs: Costs,
     /// Whether a sample or a branch record fell in it. If not, only call chains pass through it.
-    pub(super) active: bool,
-    pub(super) fate: Fate,
+    pub(crate) active: bool,
+    pub(crate) fate: Fate,
     /// Its graph, if checking the compiled file has already decoded it.
-    pub(super) recovered: Option<Graph>,
+    pub(crate) recovered: Option<Graph>,
 }
 
-pub(super) enum Fate {
+pub(crate) enum Fate {
     Unplaced(Gap),
     Dumped(Match),
     MachineCode,
 }
 
-pub(super) struct Match {
+pub(crate) struct Match {
     /// Those with equal listings, in the dump's order.
-    pub(super) compilations: Vec<usize>,
+    pub(crate) compilations: Vec<usize>,
     /// Until a method takes it.
-    pub(super) graph: Option<Arc<Graph>>,
+    pub(crate) graph: Option<Arc<Graph>>,
     /// Whether other methods may run the same code.
-    pub(super) shared: bool,
+    pub(crate) shared: bool,
     /// Whether the listing was compared with the compiled file.
-    pub(super) compared: bool,
+    pub(crate) compared: bool,
 }
 
 impl Function {
-    pub(super) fn sampled_offsets(&self) -> Vec<Offset> {
+    pub(crate) fn sampled_offsets(&self) -> Vec<Offset> {
         self.hits.iter().map(|&(offset, _)| offset).collect()
     }
 }
 
 impl Placement<'_> {
     /// What the symbols call a function.
-    pub(super) fn name(&self, function: &Function) -> String {
+    pub(crate) fn name(&self, function: &Function) -> String {
         match &function.symbol {
             None => "unknown".to_owned(),
             Some(symbol) if symbol.name.is_empty() => {
@@ -86,7 +87,7 @@ impl Placement<'_> {
     }
 
     /// The same, but with the file's name if there is no symbol.
-    pub(super) fn label(&self, function: &Function) -> String {
+    pub(crate) fn label(&self, function: &Function) -> String {
         match function.symbol {
             Some(_) => self.name(function),
             None => format!(
@@ -98,7 +99,7 @@ impl Placement<'_> {
 
     /// Samples of these functions contradict their machine code. Unless stored symbols vouch for
     /// the rest of the file, nothing that was taken from it can be believed.
-    pub(super) fn distrust(&mut self, functions: &[usize]) {
+    pub(crate) fn distrust(&mut self, functions: &[usize]) {
         let number = self.functions[functions[0]].file;
         let file = &mut self.files[number];
         if let Some(binary) = file.binary.take_if(|_| file.mapped.symbols.is_empty()) {
@@ -117,7 +118,7 @@ impl Placement<'_> {
     }
 
     /// Marks what the dump has not placed, but a compiled file can.
-    pub(super) fn fall_back_on_machine_code(&mut self) {
+    pub(crate) fn fall_back_on_machine_code(&mut self) {
         for function in
             self.functions.iter_mut().filter(|function| matches!(function.fate, Fate::Unplaced(_)))
         {

@@ -2,28 +2,28 @@
 
 use std::path::PathBuf;
 
-use crate::binary::Binary;
-use crate::binary::perf_map::PerfMap;
+use super::gap::{Gap, Kind};
+use crate::code::Binary;
+use crate::code::perf_map::PerfMap;
 use crate::graph::{Address, Family, FileOffset, Isa, Symbol, covering};
-use crate::profile::coverage::{Gap, Kind};
 use crate::recording::{Contents, MappedFile};
 use crate::text::file_name;
 
-pub(in crate::profile) struct CodeFile<'a> {
-    pub(in crate::profile) mapped: &'a MappedFile,
-    pub(in crate::profile) recording: usize,
+pub(crate) struct CodeFile<'a> {
+    pub(crate) mapped: &'a MappedFile,
+    pub(crate) recording: usize,
     /// What the recorder ran on.
     pub(super) family: Option<Family>,
     /// A file that nothing in the recording contradicts.
-    pub(in crate::profile) binary: Option<Binary>,
-    pub(in crate::profile) perf_map: Option<PerfMap>,
+    pub(crate) binary: Option<Binary>,
+    pub(crate) perf_map: Option<PerfMap>,
     /// Files of its name that are other builds, and how that shows.
-    pub(in crate::profile) rejected: Vec<(PathBuf, &'static str)>,
+    pub(crate) rejected: Vec<(PathBuf, &'static str)>,
 }
 
 impl CodeFile<'_> {
     /// The kind of its code, unless a symbol says more.
-    pub(in crate::profile) fn kind(&self) -> Kind {
+    pub(crate) fn kind(&self) -> Kind {
         let path = self.mapped.path.as_str();
         let name = file_name(path);
         let is_oat = [".odex", ".oat", "@classes.dex"].iter().any(|end| name.ends_with(end))
@@ -45,13 +45,13 @@ impl CodeFile<'_> {
     }
 
     /// Whether its build id proves that [`Self::binary`] is the file that ran.
-    pub(in crate::profile) fn is_proven(&self) -> bool {
+    pub(crate) fn is_proven(&self) -> bool {
         self.mapped.build_id.is_some()
             && self.binary.as_ref().is_some_and(|binary| binary.elf.build_id.is_some())
     }
 
     /// Without the file itself, this goes by the folder that Android keeps it in.
-    pub(in crate::profile) fn isa(&self) -> Option<Isa> {
+    pub(crate) fn isa(&self) -> Option<Isa> {
         self.binary
             .as_ref()
             .map(|binary| binary.elf.isa)

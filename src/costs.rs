@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use crate::recording::Cost;
 
 /// A cost for each series, which is one event of one recording. They are kept apart because a
-/// ratio may only compare events of the same run; [`super::Event::of`] adds them up.
+/// ratio may only compare events of the same run; the profile's `Event::of` adds them up.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Costs(SmallVec<[(usize, Cost); 1]>);
 
@@ -14,14 +14,14 @@ impl Costs {
         self.0.binary_search_by_key(&series, |&(own, _)| own)
     }
 
-    pub(super) fn add(&mut self, series: usize, cost: Cost) {
+    pub(crate) fn add(&mut self, series: usize, cost: Cost) {
         match self.position(series) {
             Ok(at) => self.0[at].1 += cost,
             Err(at) => self.0.insert(at, (series, cost)),
         }
     }
 
-    pub(super) fn of_series(&self, series: &[usize]) -> Cost {
+    pub(crate) fn of_series(&self, series: &[usize]) -> Cost {
         let mut sum = Cost::default();
         series.iter().filter_map(|&one| self.position(one).ok()).for_each(|at| sum += self.0[at].1);
         sum
@@ -79,7 +79,7 @@ impl Hotness {
         [(Self::High, 50), (Self::Considerable, 30), (Self::Moderate, 10), (Self::Low, 1)];
 
     /// From the exact share: 9.9996 % is shown as 10.00 %, but is not moderate.
-    pub(super) fn of(part: u64, whole: u64) -> Option<Self> {
+    pub(crate) fn of(part: u64, whole: u64) -> Option<Self> {
         let reaches = |percent: u8| {
             part > 0 && u128::from(part) * 100 >= u128::from(whole) * u128::from(percent)
         };

@@ -2,12 +2,12 @@
 
 use std::ops::RangeInclusive;
 
+use super::gap::Kind;
 use super::{CodeFile, Function};
 use crate::dump::{Compilation, possible_sizes};
 use crate::graph::names::{DEDUPED, Name};
 use crate::graph::patches::Likeness;
 use crate::graph::{Flow, Graph, Isa, Symbol};
-use crate::profile::Kind;
 
 /// What a symbol says of the method behind it.
 #[derive(Clone, Copy)]

@@ -11,11 +11,11 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::fit::{Claim, Listing, Verdict};
+use super::gap::{Gap, Kind};
 use super::{Fate, Match, Placement, ownership};
 use crate::dump::Dump;
 use crate::graph::names::Name;
 use crate::graph::{Graph, Symbol};
-use crate::profile::coverage::{Gap, Kind};
 
 /// A function that the dump might cover.
 pub(super) struct Seeker<'a> {
@@ -36,11 +36,7 @@ pub(super) struct Trial {
 }
 
 /// Callers that have no samples of their own are matched only `with_callers`.
-pub(in crate::profile) fn match_dump(
-    placement: &mut Placement,
-    dump: &Dump,
-    with_callers: bool,
-) -> Result<()> {
+pub(crate) fn match_dump(placement: &mut Placement, dump: &Dump, with_callers: bool) -> Result<()> {
     let seekers: Vec<_> = (placement.functions.iter().enumerate())
         .filter_map(|(index, function)| {
             let Fate::Unplaced(Gap::Uncovered(kind)) = function.fate else { return None };

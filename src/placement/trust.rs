@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::Function;
-use crate::binary::{Binary, Elf, same_build};
+use crate::code::{Binary, Elf, same_build};
 use crate::graph::names::Name;
 use crate::graph::{Address, Family, FileOffset};
 use crate::recording::{Contents, MappedFile};
@@ -11,7 +11,7 @@ use crate::recording::{Contents, MappedFile};
 /// How a file shows that it is another build.
 pub(super) type Contradiction = &'static str;
 
-pub(in crate::profile) const STRAY: Contradiction = "samples fall between its instructions";
+pub(crate) const STRAY: Contradiction = "samples fall between its instructions";
 
 /// What can be told without reading its symbols.
 pub(super) fn check_identity(

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Costs;
+use crate::costs::Costs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Kind {
@@ -54,7 +54,7 @@ pub(crate) struct Coverage {
 
 /// Why some code has no graph.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Gap {
+pub(crate) enum Gap {
     /// Code of this kind that nothing at hand describes.
     Uncovered(Kind),
     NoSymbols(Kind),
@@ -76,13 +76,13 @@ pub(super) enum Gap {
 
 /// Where graphs can come from in this run, which decides the remedies.
 #[derive(Clone, Copy)]
-pub(super) struct Means {
-    pub(super) dump: bool,
-    pub(super) machine_code: bool,
+pub(crate) struct Means {
+    pub(crate) dump: bool,
+    pub(crate) machine_code: bool,
 }
 
 impl Gap {
-    pub(super) fn kind(&self) -> Kind {
+    pub(crate) fn kind(&self) -> Kind {
         match *self {
             Self::Uncovered(kind)
             | Self::NoSymbols(kind)
@@ -98,7 +98,7 @@ impl Gap {
     }
 
     /// `file` names the file in which most of it ran.
-    pub(super) fn explain(&self, file: &str, means: Means) -> String {
+    pub(crate) fn explain(&self, file: &str, means: Means) -> String {
         let needs = format!("needs {file}: pass --symfs");
         match self {
             Self::Uncovered(kind) => uncovered(*kind, file, means),

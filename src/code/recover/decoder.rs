@@ -8,8 +8,8 @@ use capstone::{Arch, Capstone, DisasmIter, ExtraMode, Mode};
 use rustc_hash::FxHashMap;
 
 use super::unknown;
-use crate::binary::Binary;
-use crate::binary::calls::never_returns;
+use crate::code::Binary;
+use crate::code::calls::never_returns;
 use crate::graph::assembly::{Assembly, number};
 use crate::graph::{Address, Flow, Instruction, Isa, Offset, Symbol, Target};
 

@@ -5,10 +5,10 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashSet;
 
 use super::fit::{Claim, Verdict};
+use super::gap::{Gap, Kind};
 use super::matching::{Seeker, Trial};
 use super::{CodeFile, Fate, Match, Placement};
 use crate::dump::Dump;
-use crate::profile::coverage::{Gap, Kind};
 use crate::text::without_home;
 
 /// A recording, and a file in it. The many files of a JIT cache count as one.
