@@ -7,6 +7,8 @@ mod address;
 pub(crate) mod assembly;
 mod edges;
 mod flow;
+#[allow(dead_code)]
+mod frames;
 mod isa;
 pub(crate) mod names;
 mod overhead;
@@ -15,13 +17,14 @@ mod symbol;
 mod vectors;
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 pub(crate) use address::{Address, FileOffset, Offset};
 pub(crate) use edges::{Edge, EdgeKind};
 pub(crate) use flow::{Flow, Target};
+#[allow(unused_imports)]
+pub(crate) use frames::{Frame, Frames, SourceLine};
 pub(crate) use isa::{Family, Isa};
 pub(crate) use overhead::Overhead;
 pub(crate) use symbol::{Symbol, covering};
@@ -167,12 +170,6 @@ pub(crate) struct InlinedCall {
     pub(crate) name: String,
     /// The inlined call that made this one. It comes earlier in [`Graph::inlined`].
     pub(crate) parent: Option<usize>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct SourceLine {
-    pub(crate) file: Arc<str>,
-    pub(crate) line: u32,
 }
 
 impl Graph {
