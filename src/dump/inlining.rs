@@ -15,33 +15,37 @@ use std::ops::Range;
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::graph::{Graph, InlinedCall, Ir};
+use crate::graph::{Frame, Frames, Graph, Ir};
 
 /// A callee's name, or `None` for the method's own code and for what cannot be told.
 type Owner<'a> = Option<&'a str>;
 
-pub(super) fn attribute(graph: &mut Graph, before: &Graph, after: &Graph) {
+/// The frames of `graph`, the last pass of `method`, given the passes around the inliner.
+pub(super) fn frames_of(method: &str, graph: &Graph, before: &Graph, after: &Graph) -> Frames {
     let across = Across { before: Pass::new(before), after: Pass::new(after) };
-    let inlined = across.owners();
-    if inlined.iter().all(Option::is_none) {
-        return;
-    }
-    let owners = carry_forward(&across.after, &inlined, &Pass::new(graph));
-    let mut names = IndexSet::new();
-    let mut calls: Vec<_> =
-        owners.iter().map(|owner| owner.map(|name| names.insert_full(name).0)).collect();
+    let mut owners = carry_forward(&across.after, &across.owners(), &Pass::new(graph));
+    let frame = |function: &str, parent| Frame {
+        function: function.into(),
+        file: None,
+        line: None,
+        parent,
+        approximate: false,
+        in_library: false,
+    };
+    let mut frames = Frames::default();
+    let outermost = frames.add(frame(method, None));
     for index in 0..graph.instructions.len() {
         // A slow path works for the instruction that branches to it.
         let slow_path =
             graph.slow_path_entered_by(index).and_then(|entry| graph.instructions[entry].ir);
-        let call = graph.instructions[index].ir.and_then(|ir| calls[ir]);
+        let owner = graph.instructions[index].ir.and_then(|ir| owners[ir]);
         if let Some(slow_path) = slow_path {
-            calls[slow_path] = call;
+            owners[slow_path] = owner;
         }
-        graph.instructions[index].inlined = call;
+        let innermost = owner.map_or(outermost, |name| frames.add(frame(name, Some(outermost))));
+        frames.assign(index, innermost);
     }
-    graph.inlined =
-        names.into_iter().map(|name| InlinedCall { name: name.to_owned(), parent: None }).collect();
+    frames
 }
 
 /// A pass, with its IR found by id and by block.

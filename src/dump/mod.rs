@@ -20,7 +20,7 @@ use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use rustc_hash::FxHashMap;
 
-use crate::graph::{Graph, Ir, Isa, Offset};
+use crate::graph::{Frames, Graph, InlinedCall, Ir, Isa, Offset};
 pub(crate) use extent::possible_sizes;
 use scan::PassKind;
 use source::Source;
@@ -107,11 +107,24 @@ impl Dump {
         if let Some(allocated) = self.parse(index, PassKind::AfterRegisters)? {
             restore_moves(graph, &allocated);
         }
-        let before = self.parse(index, PassKind::BeforeInliner)?;
-        if let Some((before, after)) = before.zip(self.parse(index, PassKind::AfterInliner)?) {
-            inlining::attribute(graph, &before, &after);
+        let frames = self.frames(index, graph)?;
+        let callees = frames.all().skip(1);
+        graph.inlined =
+            callees.map(|it| InlinedCall { name: it.function.to_string(), parent: None }).collect();
+        for (at, instruction) in graph.instructions.iter_mut().enumerate() {
+            instruction.inlined = frames.innermost(at).and_then(|frame| frame.checked_sub(1));
         }
         Ok(())
+    }
+
+    /// The frames of a compilation's `graph`, as far as its passes show them.
+    pub(crate) fn frames(&self, index: usize, graph: &Graph) -> Result<Frames> {
+        let before = self.parse(index, PassKind::BeforeInliner)?;
+        let passes = before.zip(self.parse(index, PassKind::AfterInliner)?);
+        let method = &self.compilations[index].name;
+        Ok(passes.map_or_else(Frames::default, |(before, after)| {
+            inlining::frames_of(method, graph, &before, &after)
+        }))
     }
 
     fn parse(&self, index: usize, kind: PassKind) -> Result<Option<Graph>> {
