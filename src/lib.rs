@@ -38,6 +38,7 @@ mod output;
 mod costs;
 mod files;
 mod graph;
+mod names;
 mod text;
 
 #[doc(hidden)]

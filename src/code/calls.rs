@@ -4,9 +4,9 @@ use object::{
     Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget, SymbolIndex,
 };
 
-use super::demangle::demangle;
 use super::{Binary, Elf};
 use crate::graph::{Address, Isa, Symbol, covering};
+use crate::names::demangle;
 use crate::text::decode;
 
 #[derive(Clone, Copy)]

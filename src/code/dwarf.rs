@@ -10,8 +10,8 @@ use object::{CompressionFormat, Object, ObjectSection};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Binary;
-use super::demangle::demangle;
 use crate::graph::{Address, Graph, InlinedCall, SourceLine};
+use crate::names::demangle;
 use crate::text::decode;
 
 /// The debug sections of one file, decompressed.

@@ -2,7 +2,6 @@
 
 mod apk;
 mod calls;
-pub(crate) mod demangle;
 mod dwarf;
 mod elf;
 mod locate;

@@ -10,7 +10,6 @@ mod flow;
 #[allow(dead_code)]
 mod frames;
 mod isa;
-pub(crate) mod names;
 mod overhead;
 pub(crate) mod patches;
 mod symbol;
@@ -20,6 +19,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+pub(crate) use crate::names;
 pub(crate) use address::{Address, FileOffset, Offset};
 pub(crate) use edges::{Edge, EdgeKind};
 pub(crate) use flow::{Flow, Target};

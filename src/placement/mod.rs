@@ -12,9 +12,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::code::demangle::demangle;
 use crate::costs::Costs;
 use crate::graph::{Graph, Offset, Symbol};
+use crate::names::demangle;
 use crate::recording::Place;
 use crate::text::file_name;
 pub(crate) use files::CodeFile;

@@ -9,7 +9,6 @@ mod build;
 mod events;
 mod method;
 mod methods;
-mod query;
 mod selection;
 
 use std::path::PathBuf;
@@ -19,6 +18,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use crate::costs::{Costs, Hotness, percent};
 use crate::graph::SourceLine;
+pub(crate) use crate::names::{Query, not_found};
 pub(crate) use crate::placement::gap::{Coverage, Kind};
 use crate::recording::Filter;
 use analysis::findings::Finding;
@@ -26,7 +26,6 @@ use analysis::ratios::Ratios;
 pub(crate) use build::{Needs, build};
 pub(crate) use events::Event;
 pub(crate) use method::Method;
-pub(crate) use query::{Query, not_found};
 
 /// The files to read, and which of their samples to use.
 #[derive(Clone, Debug, Default)]

@@ -1,6 +1,6 @@
 //! METHOD: part of a name, as people type it.
 
-use crate::graph::names::{Name, brief};
+use super::name::{Name, brief};
 
 #[derive(Clone)]
 pub(crate) struct Query {
@@ -39,12 +39,12 @@ impl Query {
             names.into_iter().filter_map(|name| self.closeness(name)).fold(self.best, Ord::min);
     }
 
-    pub(super) fn is_exactly(&self, name: &str) -> bool {
+    pub(crate) fn is_exactly(&self, name: &str) -> bool {
         self.closeness(name) == Some(Closeness::Exact)
     }
 
     /// A quick test that also holds for most mangled names, which keep their identifiers.
-    pub(super) fn might_match(&self, name: &str) -> bool {
+    pub(crate) fn might_match(&self, name: &str) -> bool {
         name.to_ascii_lowercase().contains(&self.word)
     }
 

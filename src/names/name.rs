@@ -143,13 +143,6 @@ fn without_templates(text: &str, longest: usize) -> String {
     kept.replace("::::", "::").trim_end_matches(':').to_owned()
 }
 
-/// Whether a source file is a standard library's or a dependency's.
-pub(crate) fn is_library_source(path: &str) -> bool {
-    ["/rustc/", "/rust/deps/", "/.cargo/", "/usr/", "/sysroot/", "sysdeps/"]
-        .iter()
-        .any(|part| path.contains(part))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
