@@ -2,8 +2,10 @@
 
 mod apk;
 mod calls;
+mod code_source;
 mod dwarf;
 mod elf;
+mod identity;
 mod locate;
 mod oat;
 pub(crate) mod perf_map;
@@ -12,12 +14,15 @@ pub(crate) mod source;
 mod symbols;
 mod unwind;
 
+use std::path::Path;
 use std::sync::OnceLock;
 
-use crate::graph::{Address, Graph, Isa, Offset, Symbol};
+use crate::graph::{Address, FileOffset, Graph, Isa, Offset, Symbol};
 use calls::Imports;
+pub(crate) use code_source::{CodeSource, NoSymbol};
 pub(crate) use dwarf::{DebugInfo, LineReader};
 pub(crate) use elf::Elf;
+pub(crate) use identity::{Identity, Mismatch};
 pub(crate) use locate::{Locator, Wanted, same_build};
 use symbols::Symbols;
 
@@ -54,16 +59,8 @@ impl Binary {
         self.symbols.at(address).map(|entry| self.symbols.symbol(entry, self))
     }
 
-    pub(crate) fn functions(&self) -> impl Iterator<Item = Symbol> {
-        self.symbols.all().map(|entry| self.symbols.symbol(entry, self))
-    }
-
     pub(crate) fn code(&self, function: &Symbol) -> Option<&[u8]> {
         self.elf.bytes_from(function.start)?.get(..function.size as usize)
-    }
-
-    pub(crate) fn can_recover(&self, function: &Symbol) -> bool {
-        (1..=recover::LARGEST_FUNCTION).contains(&function.size) && self.code(function).is_some()
     }
 
     /// Whether `address`, which no function holds, is padding or a method's header in an oat file.
@@ -87,5 +84,39 @@ impl Binary {
 
     fn imports(&self) -> &Imports {
         self.imports.get_or_init(|| Imports::read(&self.elf))
+    }
+}
+
+impl CodeSource for Binary {
+    fn symbol_at(&self, address: Address) -> Result<Symbol, NoSymbol> {
+        self.function_at(address).ok_or(NoSymbol::NotListed)
+    }
+
+    fn symbols(&self) -> Vec<Symbol> {
+        self.symbols.all().map(|entry| self.symbols.symbol(entry, self)).collect()
+    }
+
+    fn paths(&self) -> Vec<&Path> {
+        [&self.elf].into_iter().chain(&self.debug).map(|elf| elf.path.as_path()).collect()
+    }
+
+    fn address(&self, offset: FileOffset) -> Option<Address> {
+        self.elf.address(offset)
+    }
+
+    fn isa(&self) -> Option<Isa> {
+        Some(self.elf.isa)
+    }
+
+    fn code(&self, function: &Symbol) -> Option<&[u8]> {
+        self.code(function)
+    }
+
+    fn has_code(&self, function: &Symbol) -> bool {
+        (1..=recover::LARGEST_FUNCTION).contains(&function.size) && self.code(function).is_some()
+    }
+
+    fn graph(&self, function: &Symbol, sampled: &[Offset]) -> Option<Graph> {
+        Some(self.recover(function, sampled)?.graph)
     }
 }

@@ -1,14 +1,14 @@
 //! `perf-PID.map`: the names that a JIT gives its code, for Linux perf.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::Locator;
+use super::{CodeSource, Locator, NoSymbol};
 use crate::files::map_regular_file;
 use crate::graph::{Address, Symbol};
 use crate::text::decode;
 
 pub(crate) struct PerfMap {
-    pub(crate) path: PathBuf,
+    path: PathBuf,
     /// By address.
     symbols: Vec<Symbol>,
     /// For each symbol, the furthest that it or an earlier one reaches.
@@ -40,13 +40,36 @@ impl PerfMap {
 
     /// The entries over `address`. There are several where the JIT reused it, and the map does
     /// not say when.
-    pub(crate) fn over(&self, address: Address) -> impl Iterator<Item = &Symbol> {
+    fn over(&self, address: Address) -> impl Iterator<Item = &Symbol> {
         let before = self.symbols.partition_point(|symbol| symbol.start <= address);
         let within_reach =
             (0..before).rev().take_while(move |&index| self.reach[index] > address.0);
         within_reach
             .map(|index| &self.symbols[index])
             .filter(move |symbol| symbol.offset_of(address).is_some())
+    }
+}
+
+impl CodeSource for PerfMap {
+    fn symbol_at(&self, address: Address) -> Result<Symbol, NoSymbol> {
+        let mut entries = self.over(address);
+        match (entries.next(), entries.next()) {
+            (Some(only), None) => Ok(only.clone()),
+            (Some(_), Some(_)) => Err(NoSymbol::Reused),
+            (None, _) => Err(NoSymbol::NotListed),
+        }
+    }
+
+    fn symbols(&self) -> Vec<Symbol> {
+        self.symbols.clone()
+    }
+
+    fn paths(&self) -> Vec<&Path> {
+        vec![&self.path]
+    }
+
+    fn has_overlaps(&self) -> bool {
+        true
     }
 }
 

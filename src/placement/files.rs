@@ -1,27 +1,155 @@
 //! A mapped file, what was found of it on disk, and what kind of code it holds.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::gap::{Gap, Kind};
-use crate::code::Binary;
-use crate::code::perf_map::PerfMap;
-use crate::graph::{Address, Family, FileOffset, Isa, Symbol, covering};
+use crate::code::{Binary, CodeSource, Identity, Mismatch, NoSymbol};
+use crate::graph::{Address, Family, FileOffset, Frames, Graph, Isa, Offset, Symbol, covering};
 use crate::recording::{Contents, MappedFile};
 use crate::text::file_name;
 
-pub(crate) struct CodeFile<'a> {
-    pub(crate) mapped: &'a MappedFile,
+pub(crate) struct CodeFile {
+    pub(crate) mapped: Arc<MappedFile>,
     pub(crate) recording: usize,
     /// What the recorder ran on.
     pub(super) family: Option<Family>,
-    /// A file that nothing in the recording contradicts.
-    pub(crate) binary: Option<Binary>,
-    pub(crate) perf_map: Option<PerfMap>,
+    /// What was found on disk, and nothing in the recording contradicts.
+    found: Option<(Arc<dyn CodeSource>, Identity)>,
+    /// The same source, if it is a compiled file.
+    pub(crate) binary: Option<Arc<Binary>>,
     /// Files of its name that are other builds, and how that shows.
-    pub(crate) rejected: Vec<(PathBuf, &'static str)>,
+    pub(crate) rejected: Vec<(PathBuf, Mismatch)>,
 }
 
-impl CodeFile<'_> {
+/// The symbols that the recorder stored. They are of the file that ran, whatever became of it.
+impl CodeSource for MappedFile {
+    fn symbol_at(&self, address: Address) -> Result<Symbol, NoSymbol> {
+        stored_symbol(self, address).cloned().ok_or(NoSymbol::NotListed)
+    }
+
+    fn symbols(&self) -> Vec<Symbol> {
+        self.symbols.clone()
+    }
+
+    fn paths(&self) -> Vec<&Path> {
+        Vec::new()
+    }
+}
+
+pub(super) fn stored_symbol(mapped: &MappedFile, address: Address) -> Option<&Symbol> {
+    // Every oat file has these, and they span all of its methods.
+    let is_marker = |name: &str| matches!(name, "oatdata" | "oatexec" | "oatlastword");
+    covering(&mapped.symbols, address, |symbol| (symbol.start, symbol.size))
+        .filter(|symbol| !is_marker(&symbol.name))
+}
+
+impl CodeFile {
+    pub(super) fn new(mapped: Arc<MappedFile>, recording: usize, family: Option<Family>) -> Self {
+        Self { mapped, recording, family, found: None, binary: None, rejected: Vec::new() }
+    }
+
+    pub(super) fn use_source(&mut self, source: Arc<dyn CodeSource>, identity: Identity) {
+        self.found = Some((source, identity));
+    }
+
+    pub(super) fn use_binary(&mut self, binary: Arc<Binary>, identity: Identity) {
+        self.binary = Some(Arc::clone(&binary));
+        self.use_source(binary, identity);
+    }
+
+    fn found(&self) -> Option<&dyn CodeSource> {
+        self.found.as_ref().map(|(source, _)| source.as_ref())
+    }
+
+    /// Its sources, the most trusted first.
+    fn sources(&self) -> impl Iterator<Item = &dyn CodeSource> {
+        std::iter::once(self.mapped.as_ref() as &dyn CodeSource).chain(self.found())
+    }
+
+    /// The verdict on the file that is used, or else on the likeliest that was found. `None` if
+    /// there was none.
+    pub(crate) fn identity(&self) -> Option<Identity> {
+        let rejected = self.rejected.first().map(|&(_, reason)| Identity::AnotherBuild(reason));
+        self.found.as_ref().map(|&(_, identity)| identity).or(rejected)
+    }
+
+    /// The file on disk that is used.
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.found()?.paths().first().copied()
+    }
+
+    /// Every file that was read for it, used or not. No output may overwrite these.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        let rejected = self.rejected.iter().map(|(path, _)| path.as_path());
+        self.sources().flat_map(CodeSource::paths).chain(rejected)
+    }
+
+    /// The function at `address`, or why there is none.
+    pub(crate) fn symbol_at(&self, address: Address) -> Result<Symbol, Gap> {
+        let mut absence = NoSymbol::NotListed;
+        for source in self.sources() {
+            match source.symbol_at(address) {
+                Ok(symbol) => return Ok(symbol),
+                Err(reason) => absence = reason,
+            }
+        }
+        let kind = self.kind();
+        Err(match kind {
+            _ if absence == NoSymbol::Reused => Gap::ReusedAddress,
+            Kind::Jit if self.mapped.contents != Contents::Jit => Gap::NoPerfMap,
+            _ if self.found.is_some() => Gap::BetweenFunctions(kind),
+            Kind::NotDumped | Kind::BootImage | Kind::Native | Kind::Runtime
+                if !self.rejected.is_empty() =>
+            {
+                Gap::OtherBuild
+            }
+            Kind::NotDumped | Kind::BootImage => Gap::NoSymbols(kind),
+            _ => Gap::Uncovered(kind),
+        })
+    }
+
+    /// Whether [`Self::symbol_at`] is sure to give `symbol` for `address` too.
+    pub(super) fn continues(&self, symbol: &Symbol, address: Address) -> bool {
+        symbol.offset_of(address).is_some()
+            && !self.found().is_some_and(CodeSource::has_overlaps)
+            && stored_symbol(&self.mapped, address).is_none_or(|it| it.start == symbol.start)
+    }
+
+    /// Every function that some source lists.
+    pub(super) fn symbols(&self) -> impl Iterator<Item = Symbol> {
+        self.sources().flat_map(CodeSource::symbols)
+    }
+
+    pub(crate) fn code(&self, function: &Symbol) -> Option<&[u8]> {
+        self.found()?.code(function)
+    }
+
+    /// Whether `function` can have a graph from its machine code. This decodes nothing.
+    pub(crate) fn has_code(&self, function: &Symbol) -> bool {
+        self.found().is_some_and(|source| source.has_code(function))
+    }
+
+    /// See [`CodeSource::graph`]. The file's identity is settled by now, and plays no part.
+    pub(crate) fn graph(&self, function: &Symbol, sampled: &[Offset]) -> Option<Graph> {
+        self.found()?.graph(function, sampled)
+    }
+
+    /// See [`CodeSource::frames`].
+    pub(crate) fn frames(&self, function: &Symbol, graph: &Graph) -> Frames {
+        self.found().map(|source| source.frames(function, graph)).unwrap_or_default()
+    }
+
+    /// See [`CodeSource::frames_at`].
+    pub(crate) fn frames_at(&self, function: &Symbol, offsets: &[Offset]) -> Frames {
+        self.found().map(|source| source.frames_at(function, offsets)).unwrap_or_default()
+    }
+
+    /// See [`CodeSource::inlined_at`].
+    pub(crate) fn inlined_at(&self, address: Address) -> Vec<Arc<str>> {
+        self.found().map(|source| source.inlined_at(address)).unwrap_or_default()
+    }
+
     /// The kind of its code, unless a symbol says more.
     pub(crate) fn kind(&self) -> Kind {
         let path = self.mapped.path.as_str();
@@ -33,9 +161,7 @@ impl CodeFile<'_> {
             Contents::Kernel => Kind::Kernel,
             Contents::Dex => Kind::Interpreter,
             Contents::Jit => Kind::Jit,
-            Contents::Anonymous { .. } if self.perf_map.is_some() || path.contains("jit") => {
-                Kind::Jit
-            }
+            Contents::Anonymous { .. } if self.found.is_some() || path.contains("jit") => Kind::Jit,
             Contents::Anonymous { .. } | Contents::Unknown => Kind::Unknown,
             _ if last_part.starts_with("boot") && name.ends_with(".oat") => Kind::BootImage,
             _ if is_oat => Kind::NotDumped,
@@ -44,60 +170,18 @@ impl CodeFile<'_> {
         }
     }
 
-    /// Whether its build id proves that [`Self::binary`] is the file that ran.
-    pub(crate) fn is_proven(&self) -> bool {
-        self.mapped.build_id.is_some()
-            && self.binary.as_ref().is_some_and(|binary| binary.elf.build_id.is_some())
-    }
-
     /// Without the file itself, this goes by the folder that Android keeps it in.
     pub(crate) fn isa(&self) -> Option<Isa> {
-        self.binary
-            .as_ref()
-            .map(|binary| binary.elf.isa)
-            .or_else(|| Isa::named(self.mapped.path.rsplit('/').nth(1)?))
+        let by_folder = || Isa::named(self.mapped.path.rsplit('/').nth(1)?);
+        self.found().and_then(CodeSource::isa).or_else(by_folder)
     }
 
     pub(super) fn address(&self, offset: FileOffset) -> Address {
-        let by_segments =
-            self.binary.as_ref().filter(|_| self.mapped.contents == Contents::Compiled);
-        by_segments
-            .and_then(|binary| binary.elf.address(offset))
-            .unwrap_or_else(|| self.mapped.address(offset))
-    }
-
-    pub(super) fn stored_symbol(&self, address: Address) -> Option<&Symbol> {
-        // Every oat file has these, and they span all of its methods.
-        let is_marker = |name: &str| matches!(name, "oatdata" | "oatexec" | "oatlastword");
-        covering(&self.mapped.symbols, address, |symbol| (symbol.start, symbol.size))
-            .filter(|symbol| !is_marker(&symbol.name))
-    }
-
-    /// The function at `address` by the files on disk, or why there is none.
-    pub(super) fn found_symbol(&self, address: Address) -> Result<Symbol, Gap> {
-        let kind = self.kind();
-        if let Some(binary) = &self.binary {
-            return binary.function_at(address).ok_or(Gap::BetweenFunctions(kind));
-        }
-        if let Some(map) = &self.perf_map {
-            let mut entries = map.over(address);
-            let only = entries.next().ok_or(Gap::NoPerfMap)?;
-            return if entries.next().is_none() {
-                Ok(only.clone())
-            } else {
-                Err(Gap::ReusedAddress)
-            };
-        }
-        Err(match kind {
-            Kind::NotDumped | Kind::BootImage | Kind::Native | Kind::Runtime
-                if !self.rejected.is_empty() =>
-            {
-                Gap::OtherBuild
-            }
-            Kind::NotDumped | Kind::BootImage => Gap::NoSymbols(kind),
-            Kind::Jit if self.mapped.contents != Contents::Jit => Gap::NoPerfMap,
-            _ => Gap::Uncovered(kind),
-        })
+        let by_segments = match self.mapped.contents {
+            Contents::Compiled => self.found().and_then(|source| source.address(offset)),
+            _ => None,
+        };
+        by_segments.unwrap_or_else(|| MappedFile::address(&self.mapped, offset))
     }
 
     /// Why `symbol` has no graph, until a dump or its machine code gives it one.

@@ -92,7 +92,7 @@ impl<'a> Listing<'a> {
         if graph.by_jit.is_some_and(|by_jit| by_jit != (file.kind() == Kind::Jit)) {
             return Verdict::OtherCompiler;
         }
-        let code = file.binary.as_ref().and_then(|binary| binary.code(symbol));
+        let code = file.code(symbol);
         // A name and equal bytes leave no doubt, whatever a later ART puts behind the code.
         let size_fits = self.sizes.contains(&symbol.size.into()) || by_name && code.is_some();
         let starts_instruction = |offset| {

@@ -152,12 +152,7 @@ fn hash_of_bytes(graph: &Graph) -> u64 {
 fn own_symbols(placement: &Placement, file: usize) -> FxHashMap<String, Vec<u32>> {
     let file = &placement.files[file];
     let mut sizes: FxHashMap<String, Vec<u32>> = FxHashMap::default();
-    for symbol in file
-        .binary
-        .iter()
-        .flat_map(|binary| binary.functions())
-        .chain(file.mapped.symbols.iter().cloned())
-    {
+    for symbol in file.symbols() {
         sizes.entry(symbol.name).or_default().push(symbol.size);
     }
     sizes

@@ -21,15 +21,16 @@ pub(crate) use files::CodeFile;
 use gap::Gap;
 pub(crate) use symbolize::symbolize;
 
-pub(crate) struct Placement<'a> {
-    pub(crate) files: Vec<CodeFile<'a>>,
+pub(crate) struct Placement {
+    pub(crate) files: Vec<CodeFile>,
     pub(crate) functions: Vec<Function>,
     /// For each recording, where its places lie.
-    pub(crate) spots: Vec<FxHashMap<Place, Spot>>,
+    pub(crate) offsets: Vec<FxHashMap<Place, FunctionOffset>>,
 }
 
+/// An offset in one of [`Placement::functions`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Spot {
+pub(crate) struct FunctionOffset {
     pub(crate) function: usize,
     pub(crate) offset: Offset,
 }
@@ -43,8 +44,6 @@ pub(crate) struct Function {
     /// Whether a sample or a branch record fell in it. If not, only call chains pass through it.
     pub(crate) active: bool,
     pub(crate) fate: Fate,
-    /// Its graph, if checking the compiled file has already decoded it.
-    pub(crate) recovered: Option<Graph>,
 }
 
 pub(crate) enum Fate {
@@ -70,7 +69,7 @@ impl Function {
     }
 }
 
-impl Placement<'_> {
+impl Placement {
     /// What the symbols call a function.
     pub(crate) fn name(&self, function: &Function) -> String {
         match &function.symbol {
@@ -97,36 +96,13 @@ impl Placement<'_> {
         }
     }
 
-    /// Samples of these functions contradict their machine code. Unless stored symbols vouch for
-    /// the rest of the file, nothing that was taken from it can be believed.
-    pub(crate) fn distrust(&mut self, functions: &[usize]) {
-        let number = self.functions[functions[0]].file;
-        let file = &mut self.files[number];
-        if let Some(binary) = file.binary.take_if(|_| file.mapped.symbols.is_empty()) {
-            file.rejected.insert(0, (binary.elf.path, trust::STRAY));
-            let from_file = self
-                .functions
-                .iter_mut()
-                .filter(|f| f.file == number && matches!(f.fate, Fate::MachineCode));
-            from_file.for_each(|function| {
-                (function.symbol, function.fate) = (None, Fate::Unplaced(Gap::OtherBuild))
-            });
-        }
-        functions
-            .iter()
-            .for_each(|&index| self.functions[index].fate = Fate::Unplaced(Gap::OtherBuild));
-    }
-
     /// Marks what the dump has not placed, but a compiled file can.
     pub(crate) fn fall_back_on_machine_code(&mut self) {
         for function in
             self.functions.iter_mut().filter(|function| matches!(function.fate, Fate::Unplaced(_)))
         {
-            let binary = self.files[function.file].binary.as_ref();
-            if binary
-                .zip(function.symbol.as_ref())
-                .is_some_and(|(binary, symbol)| binary.can_recover(symbol))
-            {
+            let file = &self.files[function.file];
+            if function.symbol.as_ref().is_some_and(|symbol| file.has_code(symbol)) {
                 function.fate = Fate::MachineCode;
             }
         }

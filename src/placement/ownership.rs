@@ -17,7 +17,7 @@ type Home<'a> = (usize, &'a str);
 struct Case<'a> {
     seeker: &'a Seeker<'a>,
     trials: &'a [Trial],
-    file: &'a CodeFile<'a>,
+    file: &'a CodeFile,
     home: Home<'a>,
     fate: &'a mut Fate,
 }

@@ -1,16 +1,18 @@
 //! From places in files to offsets in functions.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::files::stored_symbol;
 use super::gap::Gap;
-use super::trust::{self, Contradiction};
-use super::{CodeFile, Fate, Function, Placement, Spot};
+use super::trust;
+use super::{CodeFile, Fate, Function, FunctionOffset, Placement};
 use crate::code::perf_map::PerfMap;
-use crate::code::{Binary, Elf, Locator, Wanted};
+use crate::code::{Binary, Elf, Identity, Locator, Mismatch, Wanted};
 use crate::costs::Costs;
 use crate::graph::{Offset, Symbol};
 use crate::recording::{Contents, Place, Recording};
@@ -24,42 +26,35 @@ struct Use {
 
 type Uses = [(Place, Use)];
 
-/// The functions of one file, and the spot of each of its uses.
-type Resolved = (Vec<Function>, Vec<Spot>);
+/// The functions of one file, and the at of each of its uses.
+type Resolved = (Vec<Function>, Vec<FunctionOffset>);
 
 /// `series` has, for each event of each recording, its place in [`Costs`] unless it is left out.
 /// Files that hold no compiled Java are looked for only `with_native`.
-pub(crate) fn symbolize<'a>(
-    recordings: &'a [Recording],
+pub(crate) fn symbolize(
+    recordings: &[Recording],
     series: &[Vec<Option<usize>>],
     locator: &Locator,
     with_native: bool,
-) -> Placement<'a> {
-    let mut placement = Placement { files: Vec::new(), functions: Vec::new(), spots: Vec::new() };
+) -> Placement {
+    let mut placement = Placement { files: Vec::new(), functions: Vec::new(), offsets: Vec::new() };
     for (number, recording) in recordings.iter().enumerate() {
         let uses = uses(recording, &series[number]);
         let by_file: Vec<&Uses> = uses.chunk_by(|a, b| a.0.file == b.0.file).collect();
         let resolved = by_file.par_iter().map(|uses| {
             let mapped = &recording.files[uses[0].0.file as usize];
-            let mut file = CodeFile {
-                mapped,
-                recording: number,
-                family: recording.family,
-                binary: None,
-                perf_map: None,
-                rejected: Vec::new(),
-            };
+            let mut file = CodeFile::new(Arc::clone(mapped), number, recording.family);
             let resolved = search(&mut file, uses, locator, with_native)
                 .unwrap_or_else(|| resolve(&file, uses));
             (file, resolved)
         });
-        let mut spots = FxHashMap::with_capacity_and_hasher(uses.len(), FxBuildHasher);
+        let mut offsets = FxHashMap::with_capacity_and_hasher(uses.len(), FxBuildHasher);
         for ((file, (functions, found)), uses) in
             resolved.collect::<Vec<_>>().into_iter().zip(by_file)
         {
             let first = placement.functions.len();
-            spots.extend(uses.iter().zip(found).map(|((place, _), spot)| {
-                (*place, Spot { function: first + spot.function, ..spot })
+            offsets.extend(uses.iter().zip(found).map(|((place, _), at)| {
+                (*place, FunctionOffset { function: first + at.function, ..at })
             }));
             placement.functions.extend(
                 functions
@@ -68,7 +63,7 @@ pub(crate) fn symbolize<'a>(
             );
             placement.files.push(file);
         }
-        placement.spots.push(spots);
+        placement.offsets.push(offsets);
     }
     placement
 }
@@ -102,9 +97,11 @@ fn search(
     locator: &Locator,
     with_native: bool,
 ) -> Option<Resolved> {
-    let mapped = file.mapped;
+    let mapped = &Arc::clone(&file.mapped);
     match mapped.contents {
-        Contents::Anonymous { pid } => file.perf_map = PerfMap::find(locator, pid),
+        Contents::Anonymous { pid } => {
+            file.use_source(Arc::new(PerfMap::find(locator, pid)?), Identity::Unverified);
+        }
         Contents::Compiled | Contents::CompiledFromCode
             if with_native || file.kind().is_compiled_java() =>
         {
@@ -116,9 +113,7 @@ fn search(
             }) {
                 let (path, adopted) = match candidate {
                     Ok(elf) => (elf.path.clone(), adopt(file, elf, uses, locator)),
-                    Err(path) => {
-                        (path, Err("it is damaged, cut short or for an unknown processor"))
-                    }
+                    Err(path) => (path, Err(Mismatch::Damaged)),
                 };
                 match adopted {
                     Ok(resolved) => return Some(resolved),
@@ -126,7 +121,6 @@ fn search(
                     Err(_) if path == Path::new(&mapped.path) && is_systems(&path) => {}
                     Err(contradiction) => file.rejected.push((path, contradiction)),
                 }
-                file.binary = None;
             }
         }
         _ => {}
@@ -145,50 +139,47 @@ fn adopt(
     elf: Elf,
     uses: &Uses,
     locator: &Locator,
-) -> Result<Resolved, Contradiction> {
-    let mapped = file.mapped;
+) -> Result<Resolved, Mismatch> {
+    let mapped = &Arc::clone(&file.mapped);
     trust::check_identity(&elf, mapped, file.family)?;
     let sampled =
         || uses.iter().filter(|(_, used)| !used.costs.is_empty()).map(|(place, _)| place.offset);
     let has_evidence = mapped.build_id.is_some()
-        || sampled().any(|offset| file.stored_symbol(mapped.address(offset)).is_some());
+        || sampled().any(|offset| stored_symbol(mapped, mapped.address(offset)).is_some());
     if !has_evidence {
         trust::check_extents(&elf, mapped, sampled())?;
     }
     let debug = locator.debug_file(&elf, &mapped.path);
-    file.binary = Some(Binary::new(elf, debug));
-    let (mut functions, spots) = resolve(file, uses);
-    if let Some(binary) = file.binary.as_ref().filter(|_| mapped.build_id.is_none()) {
+    let binary = &Arc::new(Binary::new(elf, debug));
+    let identity =
+        if mapped.build_id.is_some() { Identity::Verified } else { Identity::Unverified };
+    let mut trial = CodeFile::new(Arc::clone(mapped), file.recording, file.family);
+    trial.use_binary(Arc::clone(binary), identity);
+    let (mut functions, offsets) = resolve(&trial, uses);
+    if mapped.build_id.is_none() {
         trust::check_stored_symbols(binary, mapped)?;
         if !has_evidence {
             let homeless = sampled()
-                .map(|offset| file.address(offset))
+                .map(|offset| trial.address(offset))
                 .filter(|&address| binary.declared_at(address).is_none());
             trust::check_samples(binary, &mut functions, homeless)?;
         }
     }
-    Ok((functions, spots))
+    file.use_binary(Arc::clone(binary), identity);
+    Ok((functions, offsets))
 }
 
 fn resolve(file: &CodeFile, uses: &Uses) -> Resolved {
     let mut functions: IndexMap<Result<Symbol, Gap>, Function, FxBuildHasher> = IndexMap::default();
-    let mut spots: Vec<Spot> = Vec::with_capacity(uses.len());
+    let mut offsets: Vec<FunctionOffset> = Vec::with_capacity(uses.len());
     for (place, used) in uses {
         let address = file.address(place.offset);
-        let stored = file.stored_symbol(address);
-        // Places come in order, so most lie in the function of the one before. A perf map may
-        // have a second entry over part of it.
-        let previous = spots.last().map(|spot| spot.function).filter(|&index| {
-            let symbol = functions[index]
-                .symbol
-                .as_ref()
-                .filter(|symbol| symbol.offset_of(address).is_some());
-            file.perf_map.is_none()
-                && symbol
-                    .is_some_and(|symbol| stored.is_none_or(|stored| stored.start == symbol.start))
+        // Places come in order, so most lie in the function of the one before.
+        let previous = offsets.last().map(|at| at.function).filter(|&index| {
+            functions[index].symbol.as_ref().is_some_and(|symbol| file.continues(symbol, address))
         });
         let index = previous.unwrap_or_else(|| {
-            let found = stored.cloned().map_or_else(|| file.found_symbol(address), Ok);
+            let found = file.symbol_at(address);
             let entry = functions.entry(found);
             let index = entry.index();
             entry.or_insert_with_key(|found| Function {
@@ -200,7 +191,6 @@ fn resolve(file: &CodeFile, uses: &Uses) -> Resolved {
                 fate: Fate::Unplaced(
                     found.as_ref().map_or_else(Gap::clone, |symbol| file.gap(symbol)),
                 ),
-                recovered: None,
             });
             index
         });
@@ -211,7 +201,7 @@ fn resolve(file: &CodeFile, uses: &Uses) -> Resolved {
             function.hits.extend(offset.map(|offset| (offset, used.costs.clone())));
         }
         function.active |= used.branched || !used.costs.is_empty();
-        spots.push(Spot { function: index, offset: offset.unwrap_or(Offset(0)) });
+        offsets.push(FunctionOffset { function: index, offset: offset.unwrap_or(Offset(0)) });
     }
-    (functions.into_values().collect(), spots)
+    (functions.into_values().collect(), offsets)
 }

@@ -3,36 +3,28 @@
 use rayon::prelude::*;
 
 use super::Function;
-use crate::code::{Binary, Elf, same_build};
+use crate::code::{Binary, Elf, Mismatch, same_build};
 use crate::graph::names::Name;
 use crate::graph::{Address, Family, FileOffset};
 use crate::recording::{Contents, MappedFile};
-
-/// How a file shows that it is another build.
-pub(super) type Contradiction = &'static str;
-
-pub(crate) const STRAY: Contradiction = "samples fall between its instructions";
 
 /// What can be told without reading its symbols.
 pub(super) fn check_identity(
     elf: &Elf,
     mapped: &MappedFile,
     family: Option<Family>,
-) -> Result<(), Contradiction> {
+) -> Result<(), Mismatch> {
     if family.is_some_and(|family| family != elf.isa.family()) {
-        return Err("it is for another architecture");
+        return Err(Mismatch::Architecture);
     }
     match (&mapped.build_id, &elf.build_id) {
         (Some(recorded), Some(found)) if same_build(recorded, found) => Ok(()),
-        (Some(_), _) => Err("its build id differs"),
+        (Some(_), _) => Err(Mismatch::BuildId),
         (None, _) => Ok(()),
     }
 }
 
-pub(super) fn check_stored_symbols(
-    binary: &Binary,
-    mapped: &MappedFile,
-) -> Result<(), Contradiction> {
+pub(super) fn check_stored_symbols(binary: &Binary, mapped: &MappedFile) -> Result<(), Mismatch> {
     let agrees =
         mapped.symbols.iter().filter(|stored| !stored.name.starts_with("oat")).all(|stored| {
             let Some(found) = binary.declared_at(stored.start) else {
@@ -45,7 +37,7 @@ pub(super) fn check_stored_symbols(
                 || Name::new(&found.name).path == Name::new(&stored.name).path;
             (found.start, found.size) == (stored.start, stored.size) && is_named_alike
         });
-    if agrees { Ok(()) } else { Err("its symbols differ from those recorded") }
+    if agrees { Ok(()) } else { Err(Mismatch::Symbols) }
 }
 
 /// The loader maps a code segment from its first page to its last, no more and no less.
@@ -53,7 +45,7 @@ pub(super) fn check_extents(
     elf: &Elf,
     mapped: &MappedFile,
     sampled: impl Iterator<Item = FileOffset>,
-) -> Result<(), Contradiction> {
+) -> Result<(), Mismatch> {
     let overshoots = |segment: std::ops::Range<u64>| {
         mapped.extents.iter().filter(|map| map.start > 0 && map.contains(&segment.start)).any(
             |map| {
@@ -71,24 +63,24 @@ pub(super) fn check_extents(
     };
     let mut offsets = sampled.filter(|_| mapped.contents == Contents::Compiled);
     if elf.code_offsets().any(overshoots) || offsets.any(|offset| elf.address(offset).is_none()) {
-        return Err("its code is not of the size that was mapped");
+        return Err(Mismatch::Extent);
     }
     Ok(())
 }
 
-/// The last resort: every sample must start an instruction. Keeps the graphs that this decodes.
+/// The last resort: every sample must start an instruction.
 ///
 /// Of a large program only the hottest functions are decoded here, and the last ones, which any
-/// change of size has moved. The others are checked if an output needs their graphs.
+/// change of size has moved.
 pub(super) fn check_samples(
     binary: &Binary,
     functions: &mut [Function],
     mut homeless: impl Iterator<Item = Address>,
-) -> Result<(), Contradiction> {
+) -> Result<(), Mismatch> {
     const LAST_BYTES: u64 = 8 << 10;
     const HOTTEST_BYTES: u64 = 24 << 10;
     if homeless.any(|address| binary.is_between_methods(address)) {
-        return Err(STRAY);
+        return Err(Mismatch::Instructions);
     }
     let mut sampled: Vec<_> =
         functions.iter_mut().filter(|function| !function.hits.is_empty()).collect();
@@ -105,9 +97,8 @@ pub(super) fn check_samples(
             .as_ref()
             .and_then(|symbol| binary.recover(symbol, &function.sampled_offsets()));
         if recovered.as_ref().is_some_and(|recovered| recovered.contradicted) {
-            return Err(STRAY);
+            return Err(Mismatch::Instructions);
         }
-        function.recovered = recovered.map(|recovered| recovered.graph);
         Ok(())
     })
 }

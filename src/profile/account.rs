@@ -115,17 +115,7 @@ pub(super) fn stale_warning(placement: &Placement, dump: &Dump) -> Option<String
 pub(super) fn remark_on_files(profile: &mut Profile, placement: &Placement, inputs: &Inputs) {
     let mut warnings = IndexSet::new();
     for file in &placement.files {
-        let binaries = file
-            .binary
-            .iter()
-            .flat_map(|binary| binary.debug.iter().chain([&binary.elf]))
-            .map(|elf| &elf.path);
-        let others = file
-            .perf_map
-            .iter()
-            .map(|map| &map.path)
-            .chain(file.rejected.iter().map(|(path, _)| path));
-        profile.found_files.extend(binaries.chain(others).cloned());
+        profile.found_files.extend(file.paths().map(std::path::Path::to_owned));
         let first = file
             .rejected
             .first()
@@ -166,8 +156,9 @@ pub(super) fn remark_on_files(profile: &mut Profile, placement: &Placement, inpu
     // On other instruction sets, samples that start no instruction would have shown another build.
     let placed =
         placement.functions.iter().filter(|f| f.active && !matches!(f.fate, Fate::Unplaced(_)));
-    let unproven =
-        placed.map(|function| &placement.files[function.file]).filter(|file| !file.is_proven());
+    let unproven = placed
+        .map(|function| &placement.files[function.file])
+        .filter(|file| file.identity() != Some(crate::code::Identity::Verified));
     let files = unproven
         .filter_map(|file| file.binary.as_ref())
         .filter(|binary| binary.elf.isa == Isa::Arm64);

@@ -109,7 +109,7 @@ pub(crate) fn build(
         profile.share(&method.costs, &profile.total) >= WORTH_A_SOURCE_LINE
             && placement.files[group.file(&placement)]
                 .binary
-                .as_ref()
+                .as_deref()
                 .is_some_and(DebugInfo::is_quick)
     };
     let described = built

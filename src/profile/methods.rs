@@ -111,15 +111,15 @@ pub(super) fn with_debug_info<T: Send>(
     let mut by_file: IndexMap<usize, Vec<T>> = IndexMap::new();
     items.for_each(|(file, item)| by_file.entry(file).or_default().push(item));
     Vec::from_iter(by_file).into_par_iter().for_each(|(file, items)| {
-        let debug_info = placement.files[file].binary.as_ref().and_then(DebugInfo::load);
+        let debug_info = placement.files[file].binary.as_deref().and_then(DebugInfo::load);
         if let Some(mut reader) = debug_info.as_ref().and_then(DebugInfo::reader) {
             items.into_iter().for_each(|item| work(&mut reader, item));
         }
     });
 }
 
-/// Builds the method of each group. One whose samples contradict its compiled file gets none, and
-/// becomes stale. With `history`, dumped graphs get what its earlier passes show.
+/// Builds the method of each group.
+/// With `history`, dumped graphs get what its earlier passes show.
 pub(super) fn build(
     placement: &mut Placement,
     groups: Vec<Group>,
@@ -140,16 +140,7 @@ pub(super) fn build(
         Ok((group, Some(method)))
     });
     let built = built.collect::<Result<Vec<_>>>()?;
-    for (group, _) in built.iter().filter(|(_, method)| method.is_none()) {
-        placement.distrust(&group.functions);
-    }
-    let is_placed =
-        |group: &Group| !matches!(placement.functions[group.functions[0]].fate, Fate::Unplaced(_));
-    Ok(built
-        .into_iter()
-        .filter(|(group, _)| is_placed(group))
-        .filter_map(|(group, method)| Some((group, method?)))
-        .collect())
+    Ok(built.into_iter().filter_map(|(group, method)| Some((group, method?))).collect())
 }
 
 /// Takes the graph that matching or checking has left with the group's functions.
@@ -157,8 +148,7 @@ fn take_graph(placement: &mut Placement, group: &Group) -> Option<Arc<Graph>> {
     let first = &mut placement.functions[group.functions[0]];
     match &mut first.fate {
         Fate::Dumped(found) => found.graph.take(),
-        // It knows only of that function's samples.
-        _ => first.recovered.take().filter(|_| group.functions.len() == 1).map(Arc::new),
+        _ => None,
     }
 }
 
@@ -171,8 +161,7 @@ fn recover(placement: &Placement, group: &Group) -> Option<Graph> {
         .collect();
     sampled.sort_unstable();
     let symbol = placement.functions[group.functions[0]].symbol.as_ref()?;
-    let recovered = file.binary.as_ref()?.recover(symbol, &sampled)?;
-    (file.is_proven() || !recovered.contradicted).then_some(recovered.graph)
+    file.graph(symbol, &sampled)
 }
 
 fn assemble(placement: &Placement, group: &Group, graph: Graph) -> Method {

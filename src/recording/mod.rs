@@ -19,6 +19,7 @@ mod tally;
 mod timeline;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
@@ -57,7 +58,7 @@ pub(crate) struct Recording {
     pub(crate) machine: Option<String>,
     pub(crate) family: Option<Family>,
     pub(crate) events: Vec<RecordedEvent>,
-    pub(crate) files: Vec<MappedFile>,
+    pub(crate) files: Vec<Arc<MappedFile>>,
     pub(crate) hits: Vec<Hit>,
     /// The distinct call chains as indices into `frames`, nearest caller first.
     pub(crate) chains: tally::ChainList,
@@ -194,7 +195,7 @@ impl Recording {
             machine: survey.machine,
             family: survey.family,
             events,
-            files: survey.files.into_iter().chain(tally.more_files).collect(),
+            files: survey.files.into_iter().chain(tally.more_files).map(Arc::new).collect(),
             hits: tally.hits,
             chains: tally.chains,
             frames: tally.frames,

@@ -100,14 +100,12 @@ pub(in crate::profile) fn attach(
     recordings: &[Recording],
 ) {
     let mut entries: Vec<Vec<Entry>> = methods.iter().map(|_| Vec::new()).collect();
-    for (recording, spots) in recordings.iter().zip(&placement.spots) {
+    for (recording, offsets) in recordings.iter().zip(&placement.offsets) {
         for branch in &recording.branches {
-            let from = spots[&branch.from];
+            let from = offsets[&branch.from];
             let Some(method) = method_of[from.function] else { continue };
             let local = |place| {
-                Some(spots[&place])
-                    .filter(|spot| spot.function == from.function)
-                    .map(|spot| spot.offset)
+                Some(offsets[&place]).filter(|at| at.function == from.function).map(|at| at.offset)
             };
             let (start, to) = (branch.start.and_then(local), local(branch.to));
             entries[method].push(Entry {

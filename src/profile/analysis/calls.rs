@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::graph::Offset;
-use crate::placement::{Placement, Spot};
+use crate::placement::{FunctionOffset, Placement};
 use crate::profile::{Costs, Event, Method, Profile, percent};
 use crate::recording::{Contents, Place, Recording};
 
@@ -34,11 +34,11 @@ pub(in crate::profile) fn attach(
     let mut totals = vec![(Costs::default(), usize::MAX); placement.functions.len()];
     let (mut callers, mut sites) = (Sums(IndexMap::default()), Sums(IndexMap::default()));
     let mut stack = 0;
-    for (number, (recording, spots)) in recordings.iter().zip(&placement.spots).enumerate() {
+    for (number, (recording, offsets)) in recordings.iter().zip(&placement.offsets).enumerate() {
         let series = Event::series_of(&profile.events, number, recording);
-        let (frames, stacks): (Vec<Spot>, _) = rayon::join(
-            || recording.frames.iter().map(|place| spots[place]).collect(),
-            || stacks(recording, &series, spots),
+        let (frames, stacks): (Vec<FunctionOffset>, _) = rayon::join(
+            || recording.frames.iter().map(|place| offsets[place]).collect(),
+            || stacks(recording, &series, offsets),
         );
         for ((chain, leaf), costs) in stacks {
             stack += 1;
@@ -46,7 +46,7 @@ pub(in crate::profile) fn attach(
                 .map_or(&[][..], |chain| &recording.chains[chain])
                 .iter()
                 .map(|&frame| frames[frame as usize]);
-            for function in chain.clone().map(|spot| spot.function).chain([leaf]) {
+            for function in chain.clone().map(|at| at.function).chain([leaf]) {
                 let (total, last) = &mut totals[function];
                 if std::mem::replace(last, stack) != stack {
                     *total += &costs;
@@ -131,14 +131,14 @@ pub(in crate::profile) fn doubt(recording: &Recording) -> Option<String> {
 fn stacks(
     recording: &Recording,
     series: &[Option<usize>],
-    spots: &FxHashMap<Place, Spot>,
+    offsets: &FxHashMap<Place, FunctionOffset>,
 ) -> IndexMap<(Option<u32>, usize), Costs, FxBuildHasher> {
     let mut stacks: IndexMap<_, Costs, _> =
         IndexMap::with_capacity_and_hasher(recording.chains.len(), FxBuildHasher);
     for (hit, series) in
         recording.hits.iter().filter_map(|hit| Some((hit, series[hit.event as usize]?)))
     {
-        stacks.entry((hit.chain, spots[&hit.place].function)).or_default().add(series, hit.cost);
+        stacks.entry((hit.chain, offsets[&hit.place].function)).or_default().add(series, hit.cost);
     }
     stacks.sort_unstable_keys();
     stacks

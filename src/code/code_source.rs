@@ -1,0 +1,73 @@
+//! The one interface through which a profile learns what lies at an address.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::graph::{Address, FileOffset, Frames, Graph, Isa, Offset, Symbol};
+
+/// Something that describes mapped code: a compiled file, a perf map, the symbols in a recording.
+///
+/// Every source has symbols. The other methods are for those that also have machine code or debug
+/// info, and by default they know nothing.
+pub(crate) trait CodeSource: Send + Sync {
+    /// The function that holds `address`.
+    fn symbol_at(&self, address: Address) -> Result<Symbol, NoSymbol>;
+
+    /// Every function that it lists.
+    fn symbols(&self) -> Vec<Symbol>;
+
+    /// The files that it was read from, the main one first.
+    fn paths(&self) -> Vec<&Path>;
+
+    /// Whether two symbols can cover one address, so that each address must be looked up anew.
+    fn has_overlaps(&self) -> bool {
+        false
+    }
+
+    /// The address of the code at a recorded offset, if the source knows the file's layout.
+    fn address(&self, _offset: FileOffset) -> Option<Address> {
+        None
+    }
+
+    fn isa(&self) -> Option<Isa> {
+        None
+    }
+
+    /// The machine code of `function`.
+    fn code(&self, _function: &Symbol) -> Option<&[u8]> {
+        None
+    }
+
+    /// Whether [`Self::graph`] is worth asking. This decodes nothing.
+    fn has_code(&self, _function: &Symbol) -> bool {
+        false
+    }
+
+    /// The graph of `function`, in which each of `sampled` starts an instruction.
+    fn graph(&self, _function: &Symbol, _sampled: &[Offset]) -> Option<Graph> {
+        None
+    }
+
+    /// The source positions of the instructions of `graph`, which is that of `function`.
+    fn frames(&self, _function: &Symbol, _graph: &Graph) -> Frames {
+        Frames::default()
+    }
+
+    /// The same for code without a graph. An offset's index stands for the instruction's.
+    fn frames_at(&self, _function: &Symbol, _offsets: &[Offset]) -> Frames {
+        Frames::default()
+    }
+
+    /// The functions that were inlined at `address`, outermost first. This decodes nothing.
+    fn inlined_at(&self, _address: Address) -> Vec<Arc<str>> {
+        Vec::new()
+    }
+}
+
+/// Why a source has no symbol for an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum NoSymbol {
+    NotListed,
+    /// A JIT put several functions there, and the source does not say when.
+    Reused,
+}

@@ -1,0 +1,41 @@
+//! The verdict on a file that was found: is it the one that the recording or the program means?
+
+use std::fmt;
+
+/// It serves for compiled files, and for what they lead to, such as source text and APKs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Identity {
+    /// A build id, a checksum or the file system proves that it is the right file.
+    Verified,
+    /// Nothing speaks against it, but a similar build would pass as well.
+    Unverified,
+    AnotherBuild(Mismatch),
+}
+
+/// How a file shows that it is another build.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Mismatch {
+    Damaged,
+    Architecture,
+    BuildId,
+    /// Its symbols are not those that the recorder stored.
+    Symbols,
+    /// Its code segments are not those that were mapped.
+    Extent,
+    /// Recorded addresses do not fit its instructions.
+    Instructions,
+}
+
+/// Completes the sentence "The file was not used: …".
+impl fmt::Display for Mismatch {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Damaged => "it is damaged, cut short or for an unknown processor",
+            Self::Architecture => "it is for another architecture",
+            Self::BuildId => "its build id differs",
+            Self::Symbols => "its symbols differ from those recorded",
+            Self::Extent => "its code is not of the size that was mapped",
+            Self::Instructions => "samples fall between its instructions",
+        })
+    }
+}
