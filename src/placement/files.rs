@@ -159,6 +159,7 @@ impl CodeFile {
         let last_part = name.rsplit('@').next().unwrap_or(name);
         match self.mapped.contents {
             Contents::Kernel => Kind::Kernel,
+            Contents::Guest => Kind::Guest,
             Contents::Dex => Kind::Interpreter,
             Contents::Jit => Kind::Jit,
             Contents::Anonymous { .. } if self.found.is_some() || path.contains("jit") => Kind::Jit,

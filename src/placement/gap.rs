@@ -16,6 +16,7 @@ pub(crate) enum Kind {
     Runtime,
     Native,
     Kernel,
+    Guest,
     Unknown,
 }
 
@@ -32,6 +33,7 @@ impl Kind {
             Self::Runtime => "runtime",
             Self::Native => "native",
             Self::Kernel => "kernel",
+            Self::Guest => "guest",
             Self::Unknown => "unknown",
         }
     }
@@ -176,6 +178,7 @@ fn uncovered(kind: Kind, file: &str, means: Means) -> String {
         Kind::Runtime => "ART's runtime and stubs",
         Kind::Native => "native code",
         Kind::Kernel => return "ran in the kernel".to_owned(),
+        Kind::Guest => return "ran in a virtual machine; record inside it".to_owned(),
         _ => return "ran at addresses that belong to no known file".to_owned(),
     };
     match kind {

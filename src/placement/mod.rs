@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use crate::costs::Costs;
 use crate::graph::{Graph, Offset, Symbol};
 use crate::names::demangle;
-use crate::recording::Place;
+use crate::recording::Location;
 use crate::text::file_name;
 pub(crate) use files::CodeFile;
 use gap::Gap;
@@ -25,7 +25,7 @@ pub(crate) struct Placement {
     pub(crate) files: Vec<CodeFile>,
     pub(crate) functions: Vec<Function>,
     /// For each recording, where its places lie.
-    pub(crate) offsets: Vec<FxHashMap<Place, FunctionOffset>>,
+    pub(crate) offsets: Vec<FxHashMap<Location, FunctionOffset>>,
 }
 
 /// An offset in one of [`Placement::functions`].

@@ -15,7 +15,7 @@ use crate::code::perf_map::PerfMap;
 use crate::code::{Binary, Elf, Identity, Locator, Mismatch, Wanted};
 use crate::costs::Costs;
 use crate::graph::{Offset, Symbol};
-use crate::recording::{Contents, Place, Recording};
+use crate::recording::{Contents, Location, Recording};
 
 /// What happened at one place.
 #[derive(Default)]
@@ -24,7 +24,7 @@ struct Use {
     branched: bool,
 }
 
-type Uses = [(Place, Use)];
+type Uses = [(Location, Use)];
 
 /// The functions of one file, and the at of each of its uses.
 type Resolved = (Vec<Function>, Vec<FunctionOffset>);
@@ -69,11 +69,11 @@ pub(crate) fn symbolize(
 }
 
 /// Every place that the recording mentions, in order.
-fn uses(recording: &Recording, series: &[Option<usize>]) -> Vec<(Place, Use)> {
-    let mut uses: FxHashMap<Place, Use> = FxHashMap::default();
+fn uses(recording: &Recording, series: &[Option<usize>]) -> Vec<(Location, Use)> {
+    let mut uses: FxHashMap<Location, Use> = FxHashMap::default();
     for hit in &recording.hits {
         if let Some(series) = series[hit.event as usize] {
-            uses.entry(hit.place).or_default().costs.add(series, hit.cost);
+            uses.entry(hit.location).or_default().costs.add(series, hit.cost);
         }
     }
     let ends =

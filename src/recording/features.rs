@@ -1,5 +1,8 @@
 //! The feature sections that say what was recorded, and in which files.
 
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use linux_perf_data::{DsoKey, Feature};
@@ -14,10 +17,32 @@ use crate::text::decode;
 /// simpleperf's map records from before the recording started.
 const INIT_MAP: Feature = Feature(134);
 
+/// What is known of when a recording was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum WallClock {
+    /// When Linux perf began to record, by its machine's clock. It says so only with `-k`.
+    Started(SystemTime),
+    /// When simpleperf finished the file, by the device's clock, rounded down to a second.
+    Finished(SystemTime),
+    /// When the file was last written: the end of the run, or any later time if it was copied.
+    FileModified(SystemTime),
+}
+
+impl WallClock {
+    pub(super) fn of_file(path: &Path) -> Option<Self> {
+        let metadata = path.metadata().ok()?;
+        if path == Path::new("-") || !metadata.is_file() {
+            return None;
+        }
+        metadata.modified().ok().map(Self::FileModified)
+    }
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Features {
     pub(super) by_simpleperf: bool,
     pub(super) machine: Option<String>,
+    pub(super) wall_clock: Option<WallClock>,
     pub(super) build_ids: std::collections::HashMap<DsoKey, Vec<u8>>,
     pub(super) stored_files: IndexMap<String, StoredFile>,
     /// The recorder's names for events. Positions cannot be trusted, so they go by number.
@@ -33,6 +58,7 @@ impl Features {
             F::BUILD_ID,
             F::ARCH,
             F::EVENT_DESC,
+            F::CLOCK_DATA,
             F::SIMPLEPERF_FILE,
             F::SIMPLEPERF_META_INFO,
             F::SIMPLEPERF_FILE2,
@@ -47,6 +73,12 @@ impl Features {
             Feature::ARCH => cursor.sized().map(|machine| self.machine = Some(unpadded(machine))),
             Feature::BUILD_ID => self.read_build_ids(cursor),
             Feature::EVENT_DESC => self.read_event_descriptions(cursor),
+            Feature::CLOCK_DATA => {
+                // A version and a clock id come first. The time is optional, so damage costs only it.
+                let since_epoch = words(&bytes).nth(1).map(Duration::from_nanos);
+                self.wall_clock = since_epoch.and_then(after_epoch).map(WallClock::Started);
+                Some(())
+            }
             Feature::SIMPLEPERF_META_INFO => {
                 self.read_meta_info(cursor);
                 Some(())
@@ -74,7 +106,8 @@ impl Features {
         let mut body = Cursor(body);
         let (_pid, id) = (body.u32()?, body.bytes(24)?);
         let length = if misc & PERF_RECORD_MISC_BUILD_ID_SIZE == 0 { 20 } else { id[20].min(20) };
-        if let Some(key) = DsoKey::detect(unpadded(body.0).as_bytes(), CpuMode::from_misc(misc)) {
+        let path = body.0.split(|&byte| byte == 0).next()?;
+        if let Some(key) = DsoKey::detect(path, CpuMode::from_misc(misc)) {
             self.build_ids.insert(key, id[..length.into()].to_vec());
         }
         Some(())
@@ -108,6 +141,10 @@ impl Features {
                         (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
                     Some((EventNumber { kind, config }, fields.next()?.to_owned()))
                 })),
+                b"timestamp" => {
+                    let since_epoch = value.parse().ok().map(Duration::from_secs);
+                    self.wall_clock = since_epoch.and_then(after_epoch).map(WallClock::Finished);
+                }
                 b"record_stat" => {
                     let counts = value.split(',').filter_map(|field| field.split_once('='));
                     let lost = counts.filter(|(name, _)| {
@@ -132,4 +169,8 @@ impl Features {
         }
         Some(())
     }
+}
+
+fn after_epoch(duration: Duration) -> Option<SystemTime> {
+    SystemTime::UNIX_EPOCH.checked_add(duration)
 }

@@ -2,27 +2,63 @@
 
 use std::ops::Range;
 
-use indexmap::IndexMap;
 use linux_perf_data::DsoKey;
 use linux_perf_data::simpleperf_dso_type::{DSO_DEX_FILE, DSO_KERNEL_MODULE, DSO_SYMBOL_MAP_FILE};
 use linux_perf_event_reader::CpuMode;
+use rustc_hash::FxHashMap;
 
-use super::Place;
 use super::features::Features;
+use super::stored_symbols::StoredFile;
 use crate::graph::{Address, FileOffset, Symbol};
-use crate::text::file_name;
+use crate::text::{decode, file_name};
+
+/// A position in a mapped file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Location {
+    /// An index into the recording's files.
+    pub(crate) file: u32,
+    pub(crate) offset: FileOffset,
+}
 
 #[derive(Debug)]
 pub(crate) struct MappedFile {
+    /// For display and for matching by name. Bytes that are not UTF-8 have been replaced.
     pub(crate) path: String,
+    /// The same path as the kernel reported it, for opening the file.
+    pub(crate) path_bytes: Vec<u8>,
+    /// Whether the kernel said that the file was already deleted when it was mapped.
+    pub(crate) deleted: bool,
     pub(crate) contents: Contents,
     pub(crate) build_id: Option<Vec<u8>>,
+    /// Whether the map record itself held the build id, so that it is that of the code which ran.
+    /// Otherwise the recorder read it at the end, from whatever file had the path by then.
+    pub(crate) build_id_from_map: bool,
+    /// Old map records, and those that hold a build id, have none.
+    pub(crate) inode: Option<Inode>,
     /// Those that the recorder stored, by address.
     pub(crate) symbols: Vec<Symbol>,
     /// What to add to an offset to get the address of a stored symbol.
     bias: u64,
     /// The file offsets that were mapped as code.
     pub(crate) extents: Vec<Range<u64>>,
+}
+
+/// Which file of the recording machine was mapped, whatever its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Inode {
+    /// The major and minor number of the file system's device.
+    pub(crate) device: (u32, u32),
+    pub(crate) number: u64,
+    /// It changes when a new file reuses the number. Some file systems keep none, and recorders
+    /// do not know it for processes that were already running.
+    pub(crate) generation: Option<u64>,
+}
+
+impl Inode {
+    fn may_be(self, other: Self) -> bool {
+        (self.device, self.number) == (other.device, other.number)
+            && self.generation.zip(other.generation).is_none_or(|(own, other)| own == other)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,18 +76,31 @@ pub(crate) enum Contents {
         pid: u32,
     },
     Kernel,
+    /// A virtual machine, whose addresses mean nothing in the maps of its host.
+    Guest,
     Unknown,
 }
 
 impl MappedFile {
-    fn new(path: String, contents: Contents) -> Self {
-        Self { path, contents, build_id: None, symbols: Vec::new(), bias: 0, extents: Vec::new() }
+    fn new(path: &[u8], contents: Contents) -> Self {
+        Self {
+            path: decode(path).into_owned(),
+            path_bytes: path.to_vec(),
+            deleted: false,
+            contents,
+            build_id: None,
+            build_id_from_map: false,
+            inode: None,
+            symbols: Vec::new(),
+            bias: 0,
+            extents: Vec::new(),
+        }
     }
 
     /// For anonymous memory that `pid` only inherited, its own copy: it has its own perf map.
     pub(super) fn inherited_by(&self, pid: u32) -> Option<Self> {
         matches!(self.contents, Contents::Anonymous { pid: owner } if owner != pid)
-            .then(|| Self::new(self.path.clone(), Contents::Anonymous { pid }))
+            .then(|| Self::new(&self.path_bytes, Contents::Anonymous { pid }))
     }
 
     /// The address of `offset`, as far as the recording alone can tell.
@@ -80,8 +129,9 @@ pub(super) struct Map {
     pub(super) pid: u32,
     pub(super) range: Range<u64>,
     pub(super) offset: u64,
-    pub(super) path: String,
+    pub(super) path: Vec<u8>,
     pub(super) build_id: Option<Vec<u8>>,
+    pub(super) inode: Option<Inode>,
     pub(super) in_kernel: bool,
     pub(super) executable: bool,
     /// simpleperf marks its one map per JIT-compiled method.
@@ -91,67 +141,103 @@ pub(super) struct Map {
 /// Where samples go that no map covers.
 pub(super) const UNKNOWN_FILE: u32 = 0;
 pub(super) const KERNEL_FILE: u32 = 1;
-const KERNEL_PATH: &str = "[kernel.kallsyms]";
+pub(super) const GUEST_FILE: u32 = 2;
+const KERNEL_PATH: &[u8] = b"[kernel.kallsyms]";
 
-/// What tells two mapped files apart: path, contents, build id, and the position in an APK.
-type Identity = (String, Contents, Option<Vec<u8>>, u64);
+/// What tells two mapped files apart, besides their inodes.
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    path: Vec<u8>,
+    contents: Contents,
+    build_id: Option<Vec<u8>>,
+    /// Linux perf does not say which of an APK's libraries it mapped, so the offset stands for it.
+    offset_in_apk: u64,
+}
 
-pub(super) struct Files(IndexMap<Identity, MappedFile>);
+pub(super) struct Files {
+    list: Vec<MappedFile>,
+    /// The first file that was mapped under each key.
+    first: FxHashMap<Key, u32>,
+    /// The files that took the path of a first file later on, by that file and their own inode.
+    successors: FxHashMap<(u32, Inode), u32>,
+}
 
 impl Files {
     pub(super) fn new() -> Self {
-        let fixed = [("[unknown]", Contents::Unknown), (KERNEL_PATH, Contents::Kernel)];
-        let entry = |(path, contents): (&str, _)| {
-            ((path.to_owned(), contents, None, 0), MappedFile::new(path.to_owned(), contents))
-        };
-        Self(fixed.into_iter().map(entry).collect())
+        let mut files =
+            Self { list: Vec::new(), first: Default::default(), successors: Default::default() };
+        for (path, contents) in [
+            (&b"[unknown]"[..], Contents::Unknown),
+            (KERNEL_PATH, Contents::Kernel),
+            (b"[guest]", Contents::Guest),
+        ] {
+            let key = Key { path: path.to_vec(), contents, build_id: None, offset_in_apk: 0 };
+            files.find_or_add(key, None);
+        }
+        files
     }
 
-    /// The place at the start of `map`.
-    pub(super) fn add(&mut self, map: Map, features: &Features) -> Place {
-        let stored = features.stored_files.get(&map.path);
-        let kind = stored.map(|file| file.kind);
-        let path = map.path.trim_end_matches(" (deleted)");
-        let (path, contents, offset) = match kind {
-            _ if path.starts_with(KERNEL_PATH) => {
-                (KERNEL_PATH.to_owned(), Contents::Kernel, map.range.start)
-            }
-            _ if map.in_kernel => (map.path.clone(), Contents::Kernel, 0),
-            _ if map.jit || kind == Some(DSO_SYMBOL_MAP_FILE) => {
-                (map.path.clone(), Contents::Jit, map.range.start)
-            }
-            Some(DSO_DEX_FILE) => (map.path.clone(), Contents::Dex, map.offset),
-            _ if is_anonymous(path) => {
-                (path.to_owned(), Contents::Anonymous { pid: map.pid }, map.range.start)
-            }
-            Some(_) if stored.is_some_and(|file| file.code_offset.is_none()) => {
-                (map.path.clone(), Contents::CompiledFromCode, 0)
-            }
-            Some(_) => (map.path.clone(), Contents::Compiled, map.offset),
-            None => (path.to_owned(), Contents::Compiled, map.offset),
-        };
-        // Linux perf does not say which of an APK's libraries it mapped.
-        let part =
-            if contents == Contents::Compiled && path.ends_with(".apk") { offset } else { 0 };
-        let build_id = map.build_id.filter(|_| contents == Contents::Compiled);
-        let entry = self.0.entry((path.clone(), contents, build_id.clone(), part));
-        let index = entry.index() as u32;
-        let file =
-            entry.or_insert_with(|| MappedFile { build_id, ..MappedFile::new(path, contents) });
+    /// The location at the start of `map`.
+    pub(super) fn add(&mut self, map: Map, features: &Features) -> Location {
+        let (path, contents, offset) = classify(&map, features);
+        let is_compiled = contents == Contents::Compiled;
+        let mut key = Key { path: path.to_vec(), contents, build_id: None, offset_in_apk: 0 };
+        let mut inode = None;
+        if is_compiled {
+            key.build_id = map.build_id.filter(|id| is_build_id(id));
+            key.offset_in_apk = if key.path.ends_with(b".apk") { offset } else { 0 };
+            inode = map.inode;
+        }
+        let index = self.find_or_add(key, inode);
+        let file = &mut self.list[index as usize];
+        file.deleted |= map.path.ends_with(DELETED);
         let extent = offset..offset.saturating_add(map.range.end - map.range.start);
-        if map.executable && contents == Contents::Compiled && file.extents.last() != Some(&extent)
-        {
+        if map.executable && is_compiled && file.extents.last() != Some(&extent) {
             file.extents.push(extent);
         }
-        Place { file: index, offset: FileOffset(offset) }
+        Location { file: index, offset: FileOffset(offset) }
+    }
+
+    /// Recorders leave out all or part of the inode for processes that were already running, so
+    /// only inodes that are known to differ make two files of one path.
+    fn find_or_add(&mut self, key: Key, inode: Option<Inode>) -> u32 {
+        let list = &mut self.list;
+        let mut add = |file: MappedFile| {
+            list.push(file);
+            list.len() as u32 - 1
+        };
+        let new_file = |path: &[u8], contents, build_id: &Option<Vec<u8>>| MappedFile {
+            build_id: build_id.clone(),
+            build_id_from_map: build_id.is_some(),
+            inode,
+            ..MappedFile::new(path, contents)
+        };
+        let first = *(self.first.entry(key))
+            .or_insert_with_key(|key| add(new_file(&key.path, key.contents, &key.build_id)));
+        let Some(inode) = inode else { return first };
+        let file = &mut self.list[first as usize];
+        if file.inode.is_none_or(|known| known.may_be(inode)) {
+            if file.inode.is_none_or(|known| known.generation.is_none()) {
+                file.inode = Some(inode);
+            }
+            return first;
+        }
+        *self.successors.entry((first, inode)).or_insert_with(|| {
+            let file = &self.list[first as usize];
+            let successor = new_file(&file.path_bytes, file.contents, &file.build_id);
+            self.list.push(successor);
+            self.list.len() as u32 - 1
+        })
     }
 
     /// Adds what the features say. In pipe mode that is known only after the last record.
-    pub(super) fn finish(self, features: &Features) -> Vec<MappedFile> {
-        let complete = |mut file: MappedFile| {
-            let key = DsoKey::detect(file.path.as_bytes(), CpuMode::User);
-            let listed = key.and_then(|key| features.build_ids.get(&key)).cloned();
-            file.build_id = file.build_id.or(listed).filter(|id| id.iter().any(|&byte| byte != 0));
+    pub(super) fn finish(mut self, features: &Features) -> Vec<MappedFile> {
+        for file in &mut self.list {
+            if file.build_id.is_none() {
+                let key = DsoKey::detect(&file.path_bytes, CpuMode::User);
+                let listed = key.and_then(|key| features.build_ids.get(&key));
+                file.build_id = listed.filter(|id| is_build_id(id)).cloned();
+            }
             if let Some(stored) = features.stored_files.get(&file.path) {
                 file.symbols.clone_from(&stored.symbols);
                 let relocated =
@@ -160,10 +246,39 @@ impl Files {
                     file.bias = stored.code_address.wrapping_sub(stored.code_offset.unwrap_or(0));
                 }
             }
-            file
-        };
-        self.0.into_values().map(complete).collect()
+        }
+        self.list
     }
+}
+
+/// What the kernel appends to the path of a file that no longer has it.
+const DELETED: &[u8] = b" (deleted)";
+
+/// The path of the file behind `map`, what it holds, and the offset in it at which the map starts.
+fn classify<'a>(map: &'a Map, features: &Features) -> (&'a [u8], Contents, u64) {
+    let stored = features.stored_files.get(&*decode(&map.path));
+    let path = map.path.strip_suffix(DELETED).unwrap_or(&map.path);
+    match stored.map(|file| file.kind) {
+        _ if path.starts_with(KERNEL_PATH) => (KERNEL_PATH, Contents::Kernel, map.range.start),
+        _ if map.in_kernel => (&map.path, Contents::Kernel, 0),
+        kind if map.jit || kind == Some(DSO_SYMBOL_MAP_FILE) => {
+            (&map.path, Contents::Jit, map.range.start)
+        }
+        Some(DSO_DEX_FILE) => (&map.path, Contents::Dex, map.offset),
+        _ if is_anonymous(&decode(path)) => {
+            (path, Contents::Anonymous { pid: map.pid }, map.range.start)
+        }
+        Some(_) if stored.is_some_and(StoredFile::counts_from_code) => {
+            (&map.path, Contents::CompiledFromCode, 0)
+        }
+        Some(_) => (&map.path, Contents::Compiled, map.offset),
+        None => (path, Contents::Compiled, map.offset),
+    }
+}
+
+/// Recorders write zeros for a file that has none.
+fn is_build_id(id: &[u8]) -> bool {
+    id.iter().any(|&byte| byte != 0)
 }
 
 fn is_anonymous(path: &str) -> bool {
@@ -172,4 +287,37 @@ fn is_anonymous(path: &str) -> bool {
         .any(|start| path.starts_with(start))
         || path.is_empty()
         || file_name(path).starts_with("perf-") && path.ends_with(".map")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_path_is_two_files_only_if_the_inodes_are_known_to_differ() {
+        let mut files = Files::new();
+        let mut file_of = |inode: Option<(u64, Option<u64>)>| {
+            let map = Map {
+                pid: 1,
+                range: 0..0x1000,
+                offset: 0,
+                path: b"/bin/caf\xe9".to_vec(),
+                build_id: None,
+                inode: inode.map(|(number, generation)| Inode {
+                    device: (8, 1),
+                    number,
+                    generation,
+                }),
+                in_kernel: false,
+                executable: true,
+                jit: false,
+            };
+            files.add(map, &Features::default()).file
+        };
+        let known_better_each_time = [None, Some((7, None)), Some((7, Some(1))), Some((7, None))];
+        assert_eq!(known_better_each_time.map(&mut file_of), [3; 4]);
+        let rebuilt = [Some((7, Some(2))), Some((8, Some(1))), Some((7, Some(2)))];
+        assert_eq!(rebuilt.map(file_of), [4, 5, 4]);
+        assert_eq!(files.list[4].path_bytes, b"/bin/caf\xe9");
+    }
 }

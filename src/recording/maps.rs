@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::Place;
+use super::files::Location;
 use crate::graph::FileOffset;
 
 /// An address in a running process.
@@ -16,12 +16,12 @@ pub(super) struct ProcessAddress(pub(super) u64);
 
 /// One version of one process's maps. The default has none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Space(u32);
+pub(super) struct AddressSpace(u32);
 
 struct Version {
     pid: u32,
-    parent: Space,
-    added: Option<(Range<u64>, Place)>,
+    parent: AddressSpace,
+    added: Option<(Range<u64>, Location)>,
 }
 
 /// All but the empty one, in order.
@@ -32,66 +32,73 @@ impl Versions {
     pub(super) fn add(
         &mut self,
         pid: u32,
-        parent: Space,
-        added: Option<(Range<u64>, Place)>,
-    ) -> Space {
+        parent: AddressSpace,
+        added: Option<(Range<u64>, Location)>,
+    ) -> AddressSpace {
         self.0.push(Version { pid, parent, added });
-        Space(self.0.len() as u32)
+        AddressSpace(self.0.len() as u32)
     }
 
     /// The process whose maps these are.
-    pub(super) fn owner(&self, space: Space) -> Option<u32> {
+    pub(super) fn owner(&self, space: AddressSpace) -> Option<u32> {
         self.get(space).map(|version| version.pid)
     }
 
-    /// The place of each address, if it was mapped.
-    pub(super) fn places(&self, addresses: &[(Space, ProcessAddress)]) -> Vec<Option<Place>> {
-        let children = BySpace::new(self.0.iter().map(|version| version.parent));
-        let asked = BySpace::new(addresses.iter().map(|&(space, _)| space));
-        let mut places = vec![None; addresses.len()];
-        let mut walk = Walk { maps: BTreeMap::new(), steps: vec![Step::Enter(Space::default())] };
+    /// The location of each address, if it was mapped.
+    pub(super) fn locations(
+        &self,
+        addresses: &[(AddressSpace, ProcessAddress)],
+    ) -> Vec<Option<Location>> {
+        let children = ByAddressSpace::new(self.0.iter().map(|version| version.parent));
+        let asked = ByAddressSpace::new(addresses.iter().map(|&(space, _)| space));
+        let mut locations = vec![None; addresses.len()];
+        let mut walk =
+            Walk { maps: BTreeMap::new(), steps: vec![Step::Enter(AddressSpace::default())] };
         while let Some(step) = walk.steps.pop() {
             match step {
                 Step::Enter(space) => {
-                    if let Some((range, place)) = self.get(space).and_then(|it| it.added.as_ref()) {
-                        walk.insert(range.clone(), *place);
+                    if let Some((range, location)) =
+                        self.get(space).and_then(|it| it.added.as_ref())
+                    {
+                        walk.insert(range.clone(), *location);
                     }
-                    asked.of(space).for_each(|at| places[at] = walk.find(addresses[at].1));
-                    walk.steps
-                        .extend(children.of(space).map(|at| Step::Enter(Space(at as u32 + 1))));
+                    asked.of(space).for_each(|at| locations[at] = walk.find(addresses[at].1));
+                    walk.steps.extend(
+                        children.of(space).map(|at| Step::Enter(AddressSpace(at as u32 + 1))),
+                    );
                 }
                 Step::Restore(start, map) => _ = walk.swap(start, map),
             }
         }
-        places
+        locations
     }
 
-    fn get(&self, space: Space) -> Option<&Version> {
+    fn get(&self, space: AddressSpace) -> Option<&Version> {
         self.0.get(space.0.checked_sub(1)? as usize)
     }
 }
 
 /// The positions at which each space occurs in a list.
-struct BySpace(Vec<(Space, u32)>);
+struct ByAddressSpace(Vec<(AddressSpace, u32)>);
 
-impl BySpace {
-    fn new(spaces: impl Iterator<Item = Space>) -> Self {
+impl ByAddressSpace {
+    fn new(spaces: impl Iterator<Item = AddressSpace>) -> Self {
         let mut positions: Vec<_> = spaces.zip(0..).collect();
         positions.sort_unstable();
         Self(positions)
     }
 
-    fn of(&self, space: Space) -> impl Iterator<Item = usize> {
+    fn of(&self, space: AddressSpace) -> impl Iterator<Item = usize> {
         let rest = &self.0[self.0.partition_point(|&(other, _)| other < space)..];
         rest.iter().take_while(move |&&(other, _)| other == space).map(|&(_, at)| at as usize)
     }
 }
 
 /// Where a map ends, and what lies at its start.
-type Map = (u64, Place);
+type Map = (u64, Location);
 
 enum Step {
-    Enter(Space),
+    Enter(AddressSpace),
     Restore(u64, Option<Map>),
 }
 
@@ -103,13 +110,13 @@ struct Walk {
 }
 
 impl Walk {
-    fn find(&self, address: ProcessAddress) -> Option<Place> {
-        let (&start, &(end, place)) = self.maps.range(..=address.0).next_back()?;
-        (address.0 < end).then(|| advanced(place, address.0 - start))
+    fn find(&self, address: ProcessAddress) -> Option<Location> {
+        let (&start, &(end, location)) = self.maps.range(..=address.0).next_back()?;
+        (address.0 < end).then(|| advanced(location, address.0 - start))
     }
 
     /// A new map replaces whatever it overlaps.
-    fn insert(&mut self, range: Range<u64>, place: Place) {
+    fn insert(&mut self, range: Range<u64>, location: Location) {
         if range.is_empty() {
             return;
         }
@@ -122,7 +129,7 @@ impl Walk {
                 self.set(range.end, Some((end, advanced(old, range.end - start))));
             }
         }
-        self.set(range.start, Some((range.end, place)));
+        self.set(range.start, Some((range.end, location)));
     }
 
     fn set(&mut self, start: u64, map: Option<Map>) {
@@ -141,6 +148,6 @@ impl Walk {
     }
 }
 
-fn advanced(place: Place, bytes: u64) -> Place {
-    Place { offset: FileOffset(place.offset.0.wrapping_add(bytes)), ..place }
+fn advanced(location: Location, bytes: u64) -> Location {
+    Location { offset: FileOffset(location.offset.0.wrapping_add(bytes)), ..location }
 }

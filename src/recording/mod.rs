@@ -1,4 +1,4 @@
-//! perf.data, by simpleperf or Linux perf, added up by event and place in a file.
+//! perf.data, by simpleperf or Linux perf, added up by event and location in a file.
 //!
 //! Records are walked in place twice. The first walk learns the events, and how each process's
 //! memory was mapped over time (`survey`); the second adds up the samples (`tally`). So nothing
@@ -23,11 +23,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::graph::{Family, FileOffset};
+use crate::graph::Family;
 use crate::text::counted;
 use container::Container;
 pub(crate) use events::RecordedEvent;
-pub(crate) use files::{Contents, MappedFile};
+pub(crate) use features::WallClock;
+pub(crate) use files::{Contents, Inode, Location, MappedFile};
 use survey::Survey;
 
 /// Which samples to keep. An empty list keeps all.
@@ -57,24 +58,19 @@ pub(crate) struct Recording {
     /// The recorder's `uname` machine.
     pub(crate) machine: Option<String>,
     pub(crate) family: Option<Family>,
+    /// When it was made. A pipe from Linux perf usually does not say.
+    pub(crate) wall_clock: Option<WallClock>,
     pub(crate) events: Vec<RecordedEvent>,
     pub(crate) files: Vec<Arc<MappedFile>>,
     pub(crate) hits: Vec<Hit>,
     /// The distinct call chains as indices into `frames`, nearest caller first.
     pub(crate) chains: tally::ChainList,
-    /// The places that call chains pass through. Each lies within a call instruction.
-    pub(crate) frames: Vec<Place>,
+    /// The locations that call chains pass through. Each lies within a call instruction.
+    pub(crate) frames: Vec<Location>,
     pub(crate) branches: Vec<TakenBranch>,
     /// A hash of its samples.
     fingerprint: u64,
     pub(crate) warnings: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Place {
-    /// An index into [`Recording::files`].
-    pub(crate) file: u32,
-    pub(crate) offset: FileOffset,
 }
 
 /// A number of samples, and the sum of their periods.
@@ -91,9 +87,9 @@ impl std::ops::AddAssign for Cost {
     }
 }
 
-/// The samples of one event at one place, under one call chain.
+/// The samples of one event at one location, under one call chain.
 pub(crate) struct Hit {
-    pub(crate) place: Place,
+    pub(crate) location: Location,
     pub(crate) event: u32,
     pub(crate) chain: Option<u32>,
     pub(crate) cost: Cost,
@@ -102,11 +98,11 @@ pub(crate) struct Hit {
 /// Like entries of the branch stacks, added up.
 pub(crate) struct TakenBranch {
     /// Where the branch before it landed: the start of the straight run that it ends.
-    pub(crate) start: Option<Place>,
-    pub(crate) from: Place,
-    pub(crate) to: Place,
+    pub(crate) start: Option<Location>,
+    pub(crate) from: Location,
+    pub(crate) to: Location,
     /// The newest entry of its stack and a copy of the next, which some CPUs write by mistake.
-    pub(crate) echo: bool,
+    pub(crate) repeats_next: bool,
     pub(crate) counts: BranchCounts,
 }
 
@@ -194,6 +190,7 @@ impl Recording {
             path: path.to_owned(),
             machine: survey.machine,
             family: survey.family,
+            wall_clock: survey.wall_clock.or_else(|| WallClock::of_file(path)),
             events,
             files: survey.files.into_iter().chain(tally.more_files).map(Arc::new).collect(),
             hits: tally.hits,

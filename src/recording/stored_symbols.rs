@@ -35,6 +35,13 @@ impl StoredFile {
             symbols,
         }
     }
+
+    /// Whether its symbols can only be found by the distance from the start of a map, because the
+    /// oldest simpleperf stored no offset. Every version also stores none for a file that it could
+    /// not open, but then it has no symbols either, and the offsets of the maps hold.
+    pub(super) fn counts_from_code(&self) -> bool {
+        self.code_offset.is_none() && !self.symbols.is_empty()
+    }
 }
 
 fn symbol(address: u64, size: u32, name: &[u8]) -> Symbol {

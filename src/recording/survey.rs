@@ -14,10 +14,10 @@ use super::attrs::Attrs;
 use super::container::{CUT_SHORT, Container};
 use super::cursor::{Cursor, words};
 use super::events::{self, RecordedEvent};
-use super::features::Features;
-use super::files::{Files, Map, MappedFile};
+use super::features::{Features, WallClock};
+use super::files::{Files, Inode, Map, MappedFile};
 use super::records::{self, Record};
-use super::timeline::{Change, KERNEL, Moment, Timeline};
+use super::timeline::{Change, KERNEL, Timeline, Timestamp};
 use crate::graph::Family;
 use crate::text::{decode, grouped};
 
@@ -36,6 +36,7 @@ pub(super) struct Survey {
     pub(super) by_time: bool,
     pub(super) machine: Option<String>,
     pub(super) family: Option<Family>,
+    pub(super) wall_clock: Option<WallClock>,
     pub(super) lost: u64,
     pub(super) damage: Option<&'static str>,
 }
@@ -85,6 +86,7 @@ impl Survey {
             // Recorders report the same loss in several ways.
             lost: lost[0].max(lost[1]).max(features.lost),
             machine: features.machine,
+            wall_clock: features.wall_clock,
             family,
             damage: container.damage.or(partial.map(|_| CUT_SHORT)),
         })
@@ -96,7 +98,7 @@ struct Walk {
     features: Features,
     files: Files,
     /// With the number of samples before each, and its time.
-    changes: Vec<(Moment, Moment, Change)>,
+    changes: Vec<(Timestamp, Timestamp, Change)>,
     samples: u64,
     /// By LOST records, and by LOST_SAMPLES records.
     lost: [u64; 2],
@@ -172,6 +174,11 @@ impl Walk {
             RecordType::MMAP | RecordType::MMAP2 | RecordType::COMM | RecordType::FORK => {}
             _ => return Some(()),
         }
+        let mode = CpuMode::from_misc(record.misc);
+        if matches!(mode, CpuMode::GuestKernel | CpuMode::GuestUser) {
+            // A guest's addresses and process ids overlap with the host's.
+            return Some(());
+        }
         let layout = self.attrs.of_other_record(record.body)?.layout;
         let raw =
             RawEventRecord::new(record.kind, record.misc, RawData::Single(record.body), layout);
@@ -180,12 +187,10 @@ impl Walk {
             pid: pid as u32,
             range: start..start.saturating_add(length),
             offset,
-            path: text(path),
+            path: path.as_slice().into_owned(),
             build_id: None,
-            in_kernel: matches!(
-                CpuMode::from_misc(record.misc),
-                CpuMode::Kernel | CpuMode::GuestKernel
-            ),
+            inode: None,
+            in_kernel: mode == CpuMode::Kernel,
             executable: true,
             jit: false,
         };
@@ -195,6 +200,7 @@ impl Walk {
                 ..map(m.pid, m.address, m.length, m.page_offset, m.path)
             }),
             EventRecord::Mmap2(m) => self.mapped(Map {
+                inode: inode(&m.file_id),
                 build_id: if let Mmap2FileId::BuildId(id) = m.file_id { Some(id) } else { None },
                 executable: m.protection & PROT_EXEC != 0,
                 jit: m.protection & PROT_JIT != 0,
@@ -221,6 +227,18 @@ impl Walk {
 
     fn mapped(&mut self, map: Map) -> Change {
         let (pid, range) = (if map.in_kernel { KERNEL } else { map.pid }, map.range.clone());
-        Change::Map { pid, range, place: self.files.add(map, &self.features) }
+        Change::Map { pid, range, location: self.files.add(map, &self.features) }
+    }
+}
+
+/// Recorders write zero for what they do not know.
+fn inode(id: &Mmap2FileId) -> Option<Inode> {
+    match id {
+        Mmap2FileId::InodeAndVersion(id) if id.inode != 0 => Some(Inode {
+            device: (id.major, id.minor),
+            number: id.inode,
+            generation: Some(id.inode_generation).filter(|&generation| generation != 0),
+        }),
+        _ => None,
     }
 }

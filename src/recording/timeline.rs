@@ -1,4 +1,4 @@
-//! What each process had mapped, and what each thread was called, at any moment.
+//! What each process had mapped, and what each thread was called, at any timestamp.
 //!
 //! A sample only notes which version of its process's maps it ran under, so samples can come in any
 //! order.
@@ -8,49 +8,49 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::Place;
-use super::maps::{Space, Versions};
+use super::files::Location;
+use super::maps::{AddressSpace, Versions};
 
 /// A time, or in a file that is applied in order, the number of samples so far.
-pub(super) type Moment = u64;
+pub(super) type Timestamp = u64;
 
 /// The process under which the kernel's maps are recorded.
 pub(super) const KERNEL: u32 = u32::MAX;
 
 pub(super) enum Change {
-    Map { pid: u32, range: Range<u64>, place: Place },
+    Map { pid: u32, range: Range<u64>, location: Location },
     Fork { pid: u32, tid: u32, parent_pid: u32, parent_tid: u32 },
     Rename { tid: u32, name: Rc<str> },
 }
 
-/// A value and the moments from which each of its versions holds.
-type History<T> = Vec<(Moment, T)>;
+/// A value and the timestamps from which each of its versions holds.
+type History<T> = Vec<(Timestamp, T)>;
 
 #[derive(Default)]
 pub(super) struct Timeline {
     pub(super) maps: Versions,
-    processes: FxHashMap<u32, History<Space>>,
+    processes: FxHashMap<u32, History<AddressSpace>>,
     names: FxHashMap<u32, History<Rc<str>>>,
 }
 
 impl Timeline {
-    pub(super) fn new(mut changes: Vec<(Moment, Change)>) -> Self {
-        changes.sort_by_key(|&(moment, _)| moment);
+    pub(super) fn new(mut changes: Vec<(Timestamp, Change)>) -> Self {
+        changes.sort_by_key(|&(timestamp, _)| timestamp);
         let mut timeline = Self::default();
         // No record names the idle task.
         timeline.rename(0, 0, "swapper".into());
-        for (moment, change) in changes {
+        for (timestamp, change) in changes {
             match change {
-                Change::Map { pid, range, place } => {
-                    timeline.remap(pid, moment, pid, Some((range, place)))
+                Change::Map { pid, range, location } => {
+                    timeline.remap(pid, timestamp, pid, Some((range, location)))
                 }
-                Change::Rename { tid, name } => timeline.rename(tid, moment, name),
+                Change::Rename { tid, name } => timeline.rename(tid, timestamp, name),
                 Change::Fork { pid, tid, parent_pid, parent_tid } => {
                     if pid != parent_pid {
-                        timeline.remap(pid, moment, parent_pid, None);
+                        timeline.remap(pid, timestamp, parent_pid, None);
                     }
-                    if let Some(name) = timeline.name(parent_tid, moment) {
-                        timeline.rename(tid, moment, Rc::clone(name));
+                    if let Some(name) = timeline.name(parent_tid, timestamp) {
+                        timeline.rename(tid, timestamp, Rc::clone(name));
                     }
                 }
             }
@@ -58,28 +58,34 @@ impl Timeline {
         timeline
     }
 
-    fn rename(&mut self, tid: u32, moment: Moment, name: Rc<str>) {
-        self.names.entry(tid).or_default().push((moment, name));
+    fn rename(&mut self, tid: u32, timestamp: Timestamp, name: Rc<str>) {
+        self.names.entry(tid).or_default().push((timestamp, name));
     }
 
-    /// From `moment` on, `pid` has the maps of the process `from`, and the `added` one.
-    fn remap(&mut self, pid: u32, moment: Moment, from: u32, added: Option<(Range<u64>, Place)>) {
-        let space = self.maps.add(pid, self.space(from, moment).0, added);
-        self.processes.entry(pid).or_default().push((moment, space));
+    /// From `timestamp` on, `pid` has the maps of the process `from`, and the `added` one.
+    fn remap(
+        &mut self,
+        pid: u32,
+        timestamp: Timestamp,
+        from: u32,
+        added: Option<(Range<u64>, Location)>,
+    ) {
+        let space = self.maps.add(pid, self.space(from, timestamp).0, added);
+        self.processes.entry(pid).or_default().push((timestamp, space));
     }
 
-    /// A process's maps at `moment`, and the moments over which they stay the same.
-    pub(super) fn space(&self, pid: u32, moment: Moment) -> (Space, Range<Moment>) {
+    /// A process's maps at `timestamp`, and the timestamps over which they stay the same.
+    pub(super) fn space(&self, pid: u32, timestamp: Timestamp) -> (AddressSpace, Range<Timestamp>) {
         let history = self.processes.get(&pid).map_or(&[][..], Vec::as_slice);
         let (past, future) =
-            history.split_at(history.partition_point(|&(since, _)| since <= moment));
+            history.split_at(history.partition_point(|&(since, _)| since <= timestamp));
         let (since, space) = past.last().copied().unwrap_or_default();
-        (space, since..future.first().map_or(Moment::MAX, |next| next.0))
+        (space, since..future.first().map_or(Timestamp::MAX, |next| next.0))
     }
 
-    pub(super) fn name(&self, tid: u32, moment: Moment) -> Option<&Rc<str>> {
+    pub(super) fn name(&self, tid: u32, timestamp: Timestamp) -> Option<&Rc<str>> {
         let history = self.names.get(&tid)?;
-        Some(&history[..history.partition_point(|(since, _)| *since <= moment)].last()?.1)
+        Some(&history[..history.partition_point(|(since, _)| *since <= timestamp)].last()?.1)
     }
 }
 
@@ -103,23 +109,23 @@ mod tests {
             let mut memory = [[None; 42]; 4];
             let (mut changes, mut expected) = (Vec::new(), Vec::new());
             for (&(pid, parent, start, length), file) in steps.iter().zip(0u32..) {
-                let place = |offset| Place { file, offset: FileOffset(offset) };
+                let location = |offset| Location { file, offset: FileOffset(offset) };
                 changes.push((file.into(), match parent {
                     Some(parent_pid) => {
                         memory[pid as usize] = memory[parent_pid as usize];
                         Change::Fork { pid, tid: pid, parent_pid, parent_tid: parent_pid }
                     }
                     None => {
-                        (0..length).for_each(|at| memory[pid as usize][(start + at) as usize] = Some(place(at)));
-                        Change::Map { pid, range: start..start + length, place: place(0) }
+                        (0..length).for_each(|at| memory[pid as usize][(start + at) as usize] = Some(location(at)));
+                        Change::Map { pid, range: start..start + length, location: location(0) }
                     }
                 }));
                 expected.extend(memory.concat());
             }
             let timeline = Timeline::new(changes);
-            let spaces = (0..steps.len() as u64).flat_map(|moment| [0, 1, 2, 3].map(|pid| timeline.space(pid, moment).0));
+            let spaces = (0..steps.len() as u64).flat_map(|timestamp| [0, 1, 2, 3].map(|pid| timeline.space(pid, timestamp).0));
             let addresses: Vec<_> = spaces.flat_map(|space| (0..42).map(move |at| (space, ProcessAddress(at)))).collect();
-            prop_assert_eq!(timeline.maps.places(&addresses), expected);
+            prop_assert_eq!(timeline.maps.locations(&addresses), expected);
         }
 
         #[test]
@@ -127,14 +133,14 @@ mod tests {
             maps in prop::collection::vec((0..8u64, 0..40u64, 0..20u64), 0..12),
             now in 0..8u64,
         ) {
-            let place = |file: usize, offset| Place { file: file as u32, offset: FileOffset(offset) };
+            let location = |file: usize, offset| Location { file: file as u32, offset: FileOffset(offset) };
             let timeline = Timeline::new(maps.iter().enumerate().map(|(file, &(time, start, length))| {
-                (time, Change::Map { pid: 1, range: start..start + length, place: place(file, 100) })
+                (time, Change::Map { pid: 1, range: start..start + length, location: location(file, 100) })
             }).collect());
             for address in 0..60 {
                 let over = maps.iter().enumerate().filter(|(_, m)| m.0 <= now && (m.1..m.1 + m.2).contains(&address));
-                let expected = over.max_by_key(|(file, m)| (m.0, *file)).map(|(file, m)| place(file, 100 + address - m.1));
-                prop_assert_eq!(timeline.maps.places(&[(timeline.space(1, now).0, ProcessAddress(address))]), [expected]);
+                let expected = over.max_by_key(|(file, m)| (m.0, *file)).map(|(file, m)| location(file, 100 + address - m.1));
+                prop_assert_eq!(timeline.maps.locations(&[(timeline.space(1, now).0, ProcessAddress(address))]), [expected]);
             }
         }
     }

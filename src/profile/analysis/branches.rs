@@ -112,7 +112,7 @@ pub(in crate::profile) fn attach(
                 start,
                 from: from.offset,
                 to,
-                echo: branch.echo,
+                echo: branch.repeats_next,
                 counts: branch.counts,
             });
         }

@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::graph::Offset;
 use crate::placement::{FunctionOffset, Placement};
 use crate::profile::{Costs, Event, Method, Profile, percent};
-use crate::recording::{Contents, Place, Recording};
+use crate::recording::{Contents, Location, Recording};
 
 /// Adds up by key. Under recursion a chain has a key several times, and must count once.
 struct Sums<K>(IndexMap<K, (Costs, usize), FxBuildHasher>);
@@ -103,7 +103,7 @@ pub(in crate::profile) fn attach(
 /// that lead out of all code.
 pub(in crate::profile) fn doubt(recording: &Recording) -> Option<String> {
     const TOO_MANY: f64 = 20.0;
-    let contents = |place: Place| recording.files[place.file as usize].contents;
+    let contents = |place: Location| recording.files[place.file as usize].contents;
     let is_broken = |chain: u32| {
         let frames =
             recording.chains[chain].iter().map(|&frame| contents(recording.frames[frame as usize]));
@@ -112,7 +112,7 @@ pub(in crate::profile) fn doubt(recording: &Recording) -> Option<String> {
             .take(2)
             .any(|contents| contents == Contents::Unknown)
     };
-    let in_user = recording.hits.iter().filter(|hit| contents(hit.place) != Contents::Kernel);
+    let in_user = recording.hits.iter().filter(|hit| contents(hit.location) != Contents::Kernel);
     let broken = in_user
         .clone()
         .filter(|hit| hit.chain.is_none_or(is_broken))
@@ -131,14 +131,17 @@ pub(in crate::profile) fn doubt(recording: &Recording) -> Option<String> {
 fn stacks(
     recording: &Recording,
     series: &[Option<usize>],
-    offsets: &FxHashMap<Place, FunctionOffset>,
+    offsets: &FxHashMap<Location, FunctionOffset>,
 ) -> IndexMap<(Option<u32>, usize), Costs, FxBuildHasher> {
     let mut stacks: IndexMap<_, Costs, _> =
         IndexMap::with_capacity_and_hasher(recording.chains.len(), FxBuildHasher);
     for (hit, series) in
         recording.hits.iter().filter_map(|hit| Some((hit, series[hit.event as usize]?)))
     {
-        stacks.entry((hit.chain, offsets[&hit.place].function)).or_default().add(series, hit.cost);
+        stacks
+            .entry((hit.chain, offsets[&hit.location].function))
+            .or_default()
+            .add(series, hit.cost);
     }
     stacks.sort_unstable_keys();
     stacks

@@ -3,26 +3,26 @@
 use linux_perf_event_reader::BranchSampleFormat;
 use rustc_hash::FxHashMap;
 
-use super::sites::{Places, Site};
+use super::addresses::{Locations, RuntimeAddress};
 use crate::recording::attrs::Attr;
-use crate::recording::maps::{ProcessAddress, Space};
+use crate::recording::maps::{AddressSpace, ProcessAddress};
 use crate::recording::sample::Sample;
-use crate::recording::{BranchCounts, Cycles, Place, TakenBranch};
+use crate::recording::{BranchCounts, Cycles, Location, TakenBranch};
 
 #[derive(PartialEq, Eq, Hash)]
 struct Key {
     /// Where the sample was taken, if a filter will ask.
-    sample: Option<Site>,
-    space: Space,
+    sample: Option<RuntimeAddress>,
+    space: AddressSpace,
     start: Option<u64>,
     from: u64,
     to: u64,
-    echo: bool,
+    repeats_next: bool,
 }
 
 impl Key {
-    fn site(&self, address: u64) -> Site {
-        Site { address: ProcessAddress(address), space: Some(self.space) }
+    fn site(&self, address: u64) -> RuntimeAddress {
+        RuntimeAddress { address: ProcessAddress(address), space: Some(self.space) }
     }
 }
 
@@ -30,7 +30,13 @@ impl Key {
 pub(super) struct Branches(FxHashMap<Key, BranchCounts>);
 
 impl Branches {
-    pub(super) fn add(&mut self, sample: &Sample, attr: &Attr, space: Space, site: Option<Site>) {
+    pub(super) fn add(
+        &mut self,
+        sample: &Sample,
+        attr: &Attr,
+        space: AddressSpace,
+        site: Option<RuntimeAddress>,
+    ) {
         let entry =
             |index: usize| sample.branches.get(index).map(|words| words.map(u64::from_le_bytes));
         let cycles_of = |flags: u64| flags >> 4 & 0xffff;
@@ -40,9 +46,11 @@ impl Branches {
         for (index, [from, to, flags]) in (0..).map_while(entry).enumerate() {
             let older = entry(index + 1);
             let start = older.map(|[_, to, _]| to).filter(|_| every_branch);
-            let echo = index == 0 && older.is_some_and(|older| older[..2] == [from, to]);
-            let counts =
-                self.0.entry(Key { sample: site, space, start, from, to, echo }).or_default();
+            let repeats_next = index == 0 && older.is_some_and(|older| older[..2] == [from, to]);
+            let counts = self
+                .0
+                .entry(Key { sample: site, space, start, from, to, repeats_next })
+                .or_default();
             counts.taken += 1;
             counts.judged += u64::from(flags & 3 != 0);
             counts.mispredicted += flags & 1;
@@ -51,31 +59,33 @@ impl Branches {
         }
     }
 
-    pub(super) fn sites(&self) -> impl Iterator<Item = Site> {
+    pub(super) fn sites(&self) -> impl Iterator<Item = RuntimeAddress> {
         self.0.keys().flat_map(|key| {
             let addresses = key.start.into_iter().chain([key.from, key.to]);
             addresses.map(|address| key.site(address)).chain(key.sample)
         })
     }
 
-    /// Those of the samples whose place `is_wanted`.
-    pub(super) fn placed(
+    /// Those of the samples whose location `is_wanted`.
+    pub(super) fn located(
         &self,
-        places: &Places,
-        is_wanted: impl Fn(Place) -> bool,
+        locations: &Locations,
+        is_wanted: impl Fn(Location) -> bool,
     ) -> Vec<TakenBranch> {
-        let wanted =
-            self.0.iter().filter(|(key, _)| key.sample.is_none_or(|site| is_wanted(places[&site])));
-        let place = |(key, &counts): (&Key, _)| {
-            let at = |address| places[&key.site(address)];
+        let wanted = self
+            .0
+            .iter()
+            .filter(|(key, _)| key.sample.is_none_or(|site| is_wanted(locations[&site])));
+        let location = |(key, &counts): (&Key, _)| {
+            let at = |address| locations[&key.site(address)];
             TakenBranch {
                 start: key.start.map(at),
                 from: at(key.from),
                 to: at(key.to),
-                echo: key.echo,
+                repeats_next: key.repeats_next,
                 counts,
             }
         };
-        wanted.map(place).collect()
+        wanted.map(location).collect()
     }
 }

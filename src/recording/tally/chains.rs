@@ -6,8 +6,8 @@ use indexmap::{IndexMap, IndexSet};
 use linux_perf_event_reader::constants::{PERF_CONTEXT_MAX, PERF_CONTEXT_USER};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::sites::Site;
-use crate::recording::maps::{ProcessAddress, Space};
+use super::addresses::RuntimeAddress;
+use crate::recording::maps::{AddressSpace, ProcessAddress};
 use crate::recording::sample::Sample;
 
 /// The numbers of call chains, by their words in the record. An `IndexMap` keeps its hashes, and so
@@ -43,9 +43,9 @@ impl Index<u32> for ChainList {
 #[derive(Default)]
 pub(super) struct Chains {
     pub(super) list: ChainList,
-    pub(super) frames: IndexSet<Site, FxBuildHasher>,
+    pub(super) frames: IndexSet<RuntimeAddress, FxBuildHasher>,
     /// By the process's maps, and whether the chain starts in the kernel.
-    known: FxHashMap<(Space, bool), Numbers>,
+    known: FxHashMap<(AddressSpace, bool), Numbers>,
 }
 
 impl Chains {
@@ -53,7 +53,7 @@ impl Chains {
     pub(super) fn add(
         &mut self,
         sample: &Sample,
-        space: Space,
+        space: AddressSpace,
         mut in_kernel: bool,
         address_bits: u64,
     ) -> Option<u32> {
@@ -75,7 +75,7 @@ impl Chains {
                 continue;
             }
             let address = ProcessAddress((word & address_bits).wrapping_sub(past_call));
-            let site = Site { address, space: (!in_kernel).then_some(space) };
+            let site = RuntimeAddress { address, space: (!in_kernel).then_some(space) };
             self.list.frames.push(self.frames.insert_full(site).0 as u32);
             past_call = 1;
         }

@@ -1,11 +1,11 @@
 //! The second walk: adds up the samples.
 //!
-//! A sample costs one hash lookup. Addresses become places once per distinct address, at the end.
+//! A sample costs one hash lookup. Addresses become locations once per distinct address, at the end.
 
+mod addresses;
 mod branches;
 mod chains;
 mod counters;
-mod sites;
 
 use std::ops::Range;
 
@@ -15,23 +15,23 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attrs::Attr;
 use super::container::Container;
-use super::maps::{ProcessAddress, Space};
+use super::maps::{AddressSpace, ProcessAddress};
 use super::records::{self, Record};
 use super::sample::Sample;
 use super::survey::Survey;
-use super::timeline::Moment;
-use super::{Cost, Filter, Hit, MappedFile, Place, TakenBranch};
+use super::timeline::Timestamp;
+use super::{Cost, Filter, Hit, Location, MappedFile, TakenBranch};
 use crate::graph::Family;
+use addresses::RuntimeAddress;
 use branches::Branches;
 pub(super) use chains::ChainList;
 use chains::Chains;
 use counters::{Counters, Reading};
-use sites::Site;
 
 pub(super) struct Tally {
     pub(super) hits: Vec<Hit>,
     pub(super) chains: ChainList,
-    pub(super) frames: Vec<Place>,
+    pub(super) frames: Vec<Location>,
     pub(super) branches: Vec<TakenBranch>,
     /// Those that come after the survey's.
     pub(super) more_files: Vec<MappedFile>,
@@ -77,9 +77,9 @@ struct Walk<'a> {
     /// On ARM, bit 0 of an address only says that the code is Thumb.
     address_bits: u64,
     /// Most samples are in the process of the one before.
-    latest: Option<(u32, Space, Range<Moment>)>,
+    latest: Option<(u32, AddressSpace, Range<Timestamp>)>,
     /// By site, event and call chain.
-    costs: FxHashMap<(Site, u32, Option<u32>), Cost>,
+    costs: FxHashMap<(RuntimeAddress, u32, Option<u32>), Cost>,
     chains: Chains,
     branches: Branches,
     counters: Counters,
@@ -94,17 +94,17 @@ impl Walk<'_> {
         let index = survey.attrs.of_sample(record.body);
         let attr = &survey.attrs[index];
         let sample = Sample::parse(record.body, attr).ok_or_else(|| record.corrupt())?;
-        let moment = sample.time.filter(|_| survey.by_time).unwrap_or(self.records);
+        let timestamp = sample.time.filter(|_| survey.by_time).unwrap_or(self.records);
         self.records += 1;
         let essence = sample.time.unwrap_or(0) ^ sample.period << 32 ^ attr.number.config << 24;
         self.fingerprint = (self.fingerprint.rotate_left(5) ^ sample.ip.0).wrapping_add(essence);
 
-        let space = self.space(sample.pid, moment);
+        let space = self.space(sample.pid, timestamp);
         let in_kernel =
             matches!(CpuMode::from_misc(record.misc), CpuMode::Kernel | CpuMode::GuestKernel);
         let address = ProcessAddress(sample.ip.0 & self.address_bits);
-        let site = Site { address, space: (!in_kernel).then_some(space) };
-        let wanted = self.wants_thread(&sample, moment);
+        let site = RuntimeAddress { address, space: (!in_kernel).then_some(space) };
+        let wanted = self.wants_thread(&sample, timestamp);
         let chain = if wanted && self.with_chains {
             self.chains.add(&sample, space, in_kernel, self.address_bits)
         } else {
@@ -137,13 +137,13 @@ impl Walk<'_> {
     }
 
     #[inline]
-    fn space(&mut self, pid: u32, moment: Moment) -> Space {
+    fn space(&mut self, pid: u32, timestamp: Timestamp) -> AddressSpace {
         match &self.latest {
-            Some((latest, space, lifetime)) if *latest == pid && lifetime.contains(&moment) => {
+            Some((latest, space, lifetime)) if *latest == pid && lifetime.contains(&timestamp) => {
                 *space
             }
             _ => {
-                let (space, lifetime) = self.survey.timeline.space(pid, moment);
+                let (space, lifetime) = self.survey.timeline.space(pid, timestamp);
                 self.latest = Some((pid, space, lifetime));
                 space
             }
@@ -151,12 +151,12 @@ impl Walk<'_> {
     }
 
     #[inline]
-    fn wants_thread(&self, sample: &Sample, moment: Moment) -> bool {
+    fn wants_thread(&self, sample: &Sample, timestamp: Timestamp) -> bool {
         let Filter { pids, tids, comms, .. } = self.filter;
         let is_named = || {
             self.survey
                 .timeline
-                .name(sample.tid, moment)
+                .name(sample.tid, timestamp)
                 .is_some_and(|name| comms.iter().any(|comm| **comm == **name))
         };
         (pids.is_empty() || pids.contains(&sample.pid))
@@ -177,24 +177,25 @@ impl Walk<'_> {
         }
         let branch_sites = Vec::from_iter(branches.sites().collect::<FxHashSet<_>>());
         let sites = costs.keys().map(|(site, ..)| site).chain(&chains.frames).chain(&branch_sites);
-        let (places, more_files) = sites::locate(survey, &Vec::from_iter(sites.copied()));
-        let (of_hits, rest) = places.split_at(costs.len());
+        let (locations, more_files) = addresses::locate(survey, &Vec::from_iter(sites.copied()));
+        let (of_hits, rest) = locations.split_at(costs.len());
         let (of_frames, of_branches) = rest.split_at(chains.frames.len());
         let of_branches = branch_sites.into_iter().zip(of_branches.iter().copied()).collect();
         let is_named = |file: &MappedFile| filter.dsos.iter().any(|name| file.is_called(name));
         let named: Vec<bool> = survey.files.iter().chain(&more_files).map(is_named).collect();
-        let is_wanted = |place: Place| filter.dsos.is_empty() || named[place.file as usize];
-        let hits = costs.iter().zip(of_hits).map(|((&(_, event, chain), &cost), &place)| Hit {
-            place,
+        let is_wanted =
+            |location: Location| filter.dsos.is_empty() || named[location.file as usize];
+        let hits = costs.iter().zip(of_hits).map(|((&(_, event, chain), &cost), &location)| Hit {
+            location,
             event,
             chain: chain.filter(|_| !not_unwound),
             cost,
         });
         Tally {
-            hits: hits.filter(|hit| is_wanted(hit.place)).collect(),
-            frames: of_frames.iter().copied().map(sites::as_caller).collect(),
+            hits: hits.filter(|hit| is_wanted(hit.location)).collect(),
+            frames: of_frames.iter().copied().map(addresses::as_caller).collect(),
             chains: chains.list,
-            branches: branches.placed(&of_branches, is_wanted),
+            branches: branches.located(&of_branches, is_wanted),
             more_files,
             scales: self.counters.scales(survey.events.len()),
             records: self.records,

@@ -1,0 +1,56 @@
+//! Addresses as samples give them, and the locations that they turn out to be.
+
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
+
+use crate::graph::FileOffset;
+use crate::recording::files::{KERNEL_FILE, UNKNOWN_FILE};
+use crate::recording::maps::{AddressSpace, ProcessAddress};
+use crate::recording::survey::Survey;
+use crate::recording::timeline::{KERNEL, Timestamp};
+use crate::recording::{Location, MappedFile};
+
+/// An address, with all that is needed to find its location later.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct RuntimeAddress {
+    pub(super) address: ProcessAddress,
+    /// `None` in the kernel.
+    pub(super) space: Option<AddressSpace>,
+}
+
+pub(super) type Locations = FxHashMap<RuntimeAddress, Location>;
+
+/// The location of each site, and the files that these add after the survey's.
+pub(super) fn locate(
+    survey: &Survey,
+    sites: &[RuntimeAddress],
+) -> (Vec<Location>, Vec<MappedFile>) {
+    let (timeline, files) = (&survey.timeline, &survey.files);
+    let kernel = timeline.space(KERNEL, Timestamp::MAX).0;
+    let addresses: Vec<_> =
+        sites.iter().map(|site| (site.space.unwrap_or(kernel), site.address)).collect();
+    let mut copies = IndexMap::new();
+    let locations =
+        sites.iter().zip(timeline.maps.locations(&addresses)).map(|(site, location)| {
+            let file = if site.space.is_some() { UNKNOWN_FILE } else { KERNEL_FILE };
+            let mut location =
+                location.unwrap_or(Location { file, offset: FileOffset(site.address.0) });
+            if let Some(pid) = site.space.and_then(|space| timeline.maps.owner(space))
+                && let Some(copy) = files[location.file as usize].inherited_by(pid)
+            {
+                location.file =
+                    (files.len() + copies.insert_full((location.file, pid), copy).0) as u32;
+            }
+            location
+        });
+    (locations.collect(), copies.into_values().collect())
+}
+
+/// Chains without frame pointers hold countless numbers that are no code. One location serves for all.
+pub(super) fn as_caller(location: Location) -> Location {
+    if location.file == UNKNOWN_FILE {
+        Location { offset: FileOffset(0), ..location }
+    } else {
+        location
+    }
+}
