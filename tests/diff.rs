@@ -37,7 +37,7 @@ fn diff(sandbox: &Sandbox, more: &str) -> Value {
 }
 
 fn significant(diff: &Value) -> Vec<&str> {
-    let found = items(&diff["methods"]).filter(|it| it["significant"] == true);
+    let found = items(&diff["methods"]).filter(|it| it["significant"].as_bool().unwrap());
     found.map(|it| it["name"].as_str().unwrap()).collect()
 }
 

@@ -4,7 +4,7 @@ mod support;
 
 use serde_json::Value;
 use support::recording::{BASE, CYCLES, ODEX, Recording, START};
-use support::{Outcome, Sandbox, dump, items, testdata};
+use support::{Outcome, Sandbox, dump, items, some_items, testdata};
 
 fn embedded(page: &str, id: &str) -> Value {
     let (_, rest) = page.split_once(&format!("application/json\" id=\"{id}\">")).unwrap();
@@ -62,7 +62,9 @@ fn blocks_have_the_figures_of_the_json_for_every_event() {
     for (number, event) in ["cpu-cycles", "instructions"].into_iter().enumerate() {
         let report = sandbox.report(&format!("--cfg art.cfg runAll --primary-event {event}"));
         let expected = &report["methods"][0]["blocks"];
-        assert_eq!(items(&method["blocks"]).count(), items(expected).count());
+        assert_eq!(items(&method["blocks"]).count(), some_items(expected).count());
+        assert!(items(expected).any(|it| it["costs"][event]["count"].is_u64()));
+        assert!(items(expected).any(|it| it["hotness"].is_string()));
         for (block, expected) in items(&method["blocks"]).zip(items(expected)) {
             let cost = &block["figures"]["costs"][number];
             assert_eq!(cost["count"], expected["costs"][event]["count"]);

@@ -27,6 +27,7 @@ fn real_output_is_accepted_and_only_adds_figures() {
     let (before, after) = (sandbox.read("art.cfg"), sandbox.read("art-annotated.cfg"));
     assert_eq!(cfg::accepted_names(&after).len(), cfg::accepted_names(&before).len());
     assert_eq!(before.lines().count(), after.lines().count());
+    assert!(cfg::annotated(&after).len() >= 7);
     for (before, after) in
         before.lines().zip(after.lines()).filter(|(before, after)| before != after)
     {

@@ -32,7 +32,10 @@ fn real(isa: &str) -> Sandbox {
         [("art.cfg", "art.cfg.zst"), ("base.odex", "base.odex"), ("perf.data", "perf.data")]
     {
         let from = testdata(isa).join(from);
-        from.exists().then(|| sandbox.copy(name, &from));
+        // Two instruction sets were only compiled, and have no recording.
+        if name != "perf.data" || from.exists() {
+            sandbox.copy(name, &from);
+        }
     }
     sandbox
 }

@@ -9,7 +9,9 @@ use object::{Object, ObjectSegment};
 use serde_json::Value;
 
 use crate::support::recording::{self, BASE, Recording};
-use crate::support::{Sandbox, assert_has, cfg, covered, instructions, items, method, testdata};
+use crate::support::{
+    Sandbox, assert_has, cfg, code_hash, covered, instructions, items, method, testdata,
+};
 
 fn tool(sandbox: &Sandbox, line: &str) -> String {
     let words = shlex::split(line).unwrap();
@@ -237,7 +239,7 @@ fn a_stripped_program_has_its_functions_and_with_its_debug_file_their_names() {
     assert_eq!(sandbox.report(""), whole);
     std::fs::remove_file(sandbox.path("work.debug")).unwrap();
     let bare = sandbox.report("");
-    assert_eq!(method(&bare, "work+0x")["code_hash"], whole["methods"][0]["code_hash"]);
+    assert_eq!(code_hash(method(&bare, "work+0x")), code_hash(&whole["methods"][0]));
 }
 
 #[test]

@@ -64,21 +64,22 @@ fn a_corrupt_record_is_an_error_with_its_offset() {
 fn what_is_whole_of_an_unfinished_recording_is_used() {
     let sandbox = real("x86_64");
     let whole = std::fs::read(testdata("x86_64/linux-perf.data")).unwrap();
-    let samples = |bytes: &[u8], warning: &str| {
-        let outcome = sandbox
-            .write("perf.data", bytes)
-            .run("report --cfg art.cfg --format json")
-            .ok()
-            .says(&[warning]);
+    let samples = |bytes: &[u8], warning: Option<&str>| {
+        let outcome =
+            sandbox.write("perf.data", bytes).run("report --cfg art.cfg --format json").ok();
+        for words in ["cut short", "killed"] {
+            let is_expected = warning == Some(words);
+            assert_eq!(outcome.stderr.contains(words), is_expected, "{}", outcome.stderr);
+        }
         assert!(covered(&outcome.json(), "placed") > 0);
         outcome.json()["events"][0]["samples"].as_u64().unwrap()
     };
-    let all = samples(&whole, "");
-    assert!((all / 3..all).contains(&samples(&whole[..whole.len() / 2], "cut short")));
+    let all = samples(&whole, None);
+    assert!((all / 3..all).contains(&samples(&whole[..whole.len() / 2], Some("cut short"))));
     let word = |at: usize| u64::from_le_bytes(whole[at..at + 8].try_into().unwrap()) as usize;
     let mut killed = whole[..word(40) + word(48)].to_vec();
     killed[48..56].fill(0);
-    assert_eq!(samples(&killed, "killed"), all);
+    assert_eq!(samples(&killed, Some("killed")), all);
 }
 
 #[test]

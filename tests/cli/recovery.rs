@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::real;
 use crate::support::recording::{self, BASE};
-use crate::support::{Sandbox, cfg, covered, instructions, items, method, testdata};
+use crate::support::{Sandbox, cfg, code_hash, covered, instructions, items, method, testdata};
 
 /// A sandbox whose recording has one sample at the start of each method, moved by `shift`.
 fn every_method(isa: &str, machine: &str, shift: i64) -> Sandbox {
@@ -78,7 +78,7 @@ fn instructions_loops_and_hashes_equal_the_dumps() {
                     || isa == "arm" && vectorised(recovered) < vectorised(dumped),
                 "{name}"
             );
-            assert_eq!(recovered["code_hash"], dumped["code_hash"], "{name}");
+            assert_eq!(code_hash(recovered), code_hash(dumped), "{name}");
         }
         let widest = items(&method(&recovered, "execute")["blocks"])
             .map(|block| items(&block["successors"]).count())

@@ -5,7 +5,9 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::support::dump::{self, METHOD};
 use crate::support::recording::*;
-use crate::support::{Outcome, Sandbox, count, instructions, items, method, testdata};
+use crate::support::{
+    Outcome, Sandbox, count, instructions, items, method, optional_items, testdata,
+};
 use crate::{built, real};
 
 fn at_width(sandbox: &Sandbox, args: &str, width: usize) -> String {
@@ -36,6 +38,7 @@ fn text_fits_the_screen_and_has_no_colour_in_a_pipe() {
         .flat_map(|args| [40, 80, 160].map(|width| (args, width)))
     {
         let text = at_width(&sandbox, &format!("{args} --cfg art.cfg"), width);
+        assert!(text.lines().count() > 10, "{args} at {width}");
         assert_eq!(
             text.lines().find(|line| line.width() > width || line.contains('\x1b')),
             None,
@@ -65,6 +68,7 @@ fn most_of_run_all_is_insertion_sort() {
 #[test]
 fn overheads_are_the_code_under_their_ir_or_idiom() {
     let report = real("x86_64").report("--cfg art.cfg");
+    let mut checked = [0, 0];
     for method in items(&report["methods"]) {
         let under = |kind: &str| -> u64 {
             let code = instructions(method)
@@ -78,7 +82,9 @@ fn overheads_are_the_code_under_their_ir_or_idiom() {
             overhead("spill") + overhead("reload") + overhead("register-move"),
             under("ParallelMove")
         );
+        checked = [checked[0] + under("BoundsCheck"), checked[1] + under("ParallelMove")];
     }
+    assert!(!checked.contains(&0), "{checked:?}");
     let at = |name, offset: u64| {
         instructions(method(&report, name)).find(|i| i["offset"] == offset).unwrap()
     };
@@ -146,7 +152,7 @@ fn call_chains_give_totals_callers_and_callees_once_under_recursion() {
     let sandbox = built(dump, &recording);
     let method = &sandbox.report("--cfg art.cfg")["methods"][0];
     let named = |list: &Value| {
-        items(list)
+        optional_items(list)
             .map(|entry| (entry["name"].as_str().unwrap().to_owned(), count(entry, "cpu-cycles")))
             .collect::<Vec<_>>()
     };
@@ -187,12 +193,10 @@ fn method_narrows_every_format_and_suggests_near_names() {
             .stdout
             .contains("sieve")
     );
-    assert!(
-        !sandbox.run("report 计算 --cfg art.cfg --format json").prints(&["计算"]).json()
-            ["findings"]
-            .to_string()
-            .contains("insertionSort")
-    );
+    let finds_the_sort = |args| {
+        items(&sandbox.report(args)["findings"]).any(|it| it.to_string().contains("insertionSort"))
+    };
+    assert!(finds_the_sort("--cfg art.cfg") && !finds_the_sort("计算 --cfg art.cfg"));
     sandbox.run("report twinB --cfg art.cfg").prints(&["shared with Oddities.twinA"]);
     sandbox.run("report artInstanceOfFromCode").prints(&["has no graph", "libart.so"]);
     sandbox.run("report colatz --cfg art.cfg").fails(&["`colatz`", "did you mean Kernels.collatz"]);
@@ -214,7 +218,7 @@ fn the_extension_chooses_the_format() {
 fn a_report_explains_even_an_empty_profile() {
     let sandbox = built(dump::base(), &Recording::with_symbol(METHOD));
     sandbox.run("report --cfg art.cfg").prints(&["No samples"]);
-    assert_eq!(sandbox.report("")["primary_event"], Value::Null);
+    assert_eq!(sandbox.report("").get("primary_event"), Some(&Value::Null));
     sandbox.annotate("").fails(&["no samples"]);
     sandbox
         .copy("perf.data", &testdata("x86_64/perf.data"))
@@ -238,6 +242,7 @@ fn hostile_names_stay_text() {
         ["report", "report C.f", "report --format dot", "report nothing", "--perf-data perf.data"]
     {
         let outcome = sandbox.run(&format!("{args} --cfg art.cfg"));
+        assert_eq!(outcome.status, Some(i32::from(args == "report nothing")), "{args}");
         assert!(!(outcome.stdout + &outcome.stderr).contains(['\x1b', '\x07']), "{args}");
     }
     sandbox.run("report --cfg art.cfg --format dot").prints(&[r"\\N&amp;amp;(int)"]);
@@ -255,7 +260,7 @@ fn the_schema_page_names_every_key() {
                 check(inner, page);
             }
         }
-        items(value).for_each(|item| check(item, page));
+        optional_items(value).for_each(|item| check(item, page));
     }
     let sandbox = real("x86_64");
     sandbox.copy("perf.data", &testdata("x86_64/linux-perf.data"));

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::support::expected::Expected;
-use crate::support::{Sandbox, cfg, corpus, count, covered, items, method};
+use crate::support::{Sandbox, cfg, code_hash, corpus, count, covered, items, method, some_items};
 
 /// Each folder with recordings, and the folder of its dump.
 const FOLDERS: [(&str, &str); 15] = [
@@ -60,7 +60,11 @@ fn recordings() -> impl Iterator<Item = (String, &'static str, &'static str)> {
             .filter_map(|name| Some(format!("{folder}/{}", name.strip_suffix(".expected.tsv")?)))
             .collect();
         assert!(!names.is_empty(), "{folder}");
-        names.into_iter().inspect(|name| println!("{name}")).map(move |name| (name, dump, folder))
+        names.into_iter().map(move |name| {
+            // A failed test shows what it printed, and so which recording it had reached.
+            println!("{name}");
+            (name, dump, folder)
+        })
     })
 }
 
@@ -88,10 +92,10 @@ fn name_and_fit_alone_place_recordings_with_symbols() {
         assert!(placed >= if folder.ends_with("full") { 0.97 } else { 0.995 }, "{placed}");
         // Deduplicated code has no name to check, but its bytes can be.
         let proven = sandbox(&recording, dump, Some(folder)).report("--cfg art.cfg.zst");
-        for method in items(&report["methods"]) {
+        for method in some_items(&report["methods"]) {
             let same =
                 items(&proven["methods"]).find(|other| other["address"] == method["address"]);
-            assert_eq!(same.unwrap()["code_hash"], method["code_hash"], "{}", method["name"]);
+            assert_eq!(code_hash(same.unwrap()), code_hash(method), "{}", method["name"]);
         }
     }
 }
@@ -103,8 +107,9 @@ fn every_recording_is_placed_on_machine_code() {
         let sandbox = sandbox(&recording, dump, Some(folder));
         let report = sandbox.report("");
         let dumped = sandbox.report("--cfg art.cfg.zst");
-        for (recovered, dumped) in items(&report["methods"]).zip(items(&dumped["methods"])) {
-            assert_eq!(recovered["code_hash"], dumped["code_hash"], "{}", dumped["name"]);
+        assert_eq!(items(&report["methods"]).count(), items(&dumped["methods"]).count());
+        for (recovered, dumped) in some_items(&report["methods"]).zip(items(&dumped["methods"])) {
+            assert_eq!(code_hash(recovered), code_hash(dumped), "{}", dumped["name"]);
         }
         assert_eq!(expected(&recording).check(&report, "machine-code"), 1.0);
     }

@@ -21,7 +21,9 @@ fn events(report: &Value) -> Vec<(&str, u64)> {
 #[test]
 #[ignore = "needs the corpus"]
 fn every_recording_is_read_whole() {
-    for line in fs::read_to_string(corpus("public/samples.tsv")).unwrap().lines().skip(1) {
+    let table = fs::read_to_string(corpus("public/samples.tsv")).unwrap();
+    assert!(table.lines().count() > 1);
+    for line in table.lines().skip(1) {
         let [name, samples, ..] = line.split('\t').collect::<Vec<_>>()[..] else {
             panic!("{line}")
         };

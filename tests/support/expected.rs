@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{instructions, items};
+use super::{instructions, items, some_items};
 
 /// Samples and count, by event.
 type Costs = BTreeMap<String, (u64, u64)>;
@@ -39,7 +39,7 @@ fn figures(cost: &Value) -> (u64, u64) {
 }
 
 fn totals(report: &Value) -> Costs {
-    items(&report["events"])
+    some_items(&report["events"])
         .map(|event| (bare(event["name"].as_str().unwrap()).to_owned(), figures(event)))
         .collect()
 }
@@ -76,6 +76,7 @@ impl Expected {
         let is_java = |method: &&Value| {
             ["base.odex", "JIT"].iter().any(|part| method["file"].as_str().unwrap().contains(part))
         };
+        assert!(items(&report["methods"]).any(|method| is_java(&method)), "no Java method");
         let mut placed = BTreeSet::new();
         for method in items(&report["methods"]).filter(is_java) {
             let address = method["address"].as_u64().unwrap();

@@ -5,6 +5,7 @@
 pub mod cfg;
 pub mod dump;
 pub mod expected;
+mod json;
 pub mod recording;
 
 use std::ffi::OsStr;
@@ -14,6 +15,8 @@ use std::path::{Path, PathBuf};
 use assert_cmd::Command;
 use serde_json::Value;
 use tempfile::TempDir;
+
+pub use json::*;
 
 pub fn testdata(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(path)
@@ -86,6 +89,16 @@ impl Sandbox {
         Outcome::of(&mut self.command(shlex::split(args).unwrap()))
     }
 
+    /// Runs another program, such as a compiler, which must succeed. Returns what it printed.
+    #[track_caller]
+    pub fn tool(&self, line: &str) -> String {
+        let words = shlex::split(line).unwrap();
+        let mut command = Command::new(&words[0]);
+        let outcome = Outcome::of(command.args(&words[1..]).current_dir(self.0.path()));
+        assert_eq!(outcome.status, Some(0), "{line}: {}", outcome.stderr);
+        outcome.stdout
+    }
+
     /// The JSON of a report that must succeed.
     pub fn report(&self, args: &str) -> Value {
         self.run(&format!("report --format json {args}")).ok().json()
@@ -94,7 +107,7 @@ impl Sandbox {
 
 impl Outcome {
     pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap();
+        let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Self {
             status: output.status.code(),
@@ -139,36 +152,8 @@ impl Outcome {
 
 #[track_caller]
 pub fn assert_has(text: &str, words: &[&str]) {
+    assert!(!words.is_empty() && !words.contains(&""), "every text has {words:?}");
     for word in words {
         assert!(text.contains(word), "no `{word}` in:\n{text:.6000}");
     }
-}
-
-/// The items of an array that may be absent.
-pub fn items(array: &Value) -> impl Iterator<Item = &Value> {
-    array.as_array().into_iter().flatten()
-}
-
-/// The only method of a report whose name has `part`.
-#[track_caller]
-pub fn method<'a>(report: &'a Value, part: &str) -> &'a Value {
-    let found: Vec<_> =
-        items(&report["methods"]).filter(|m| m["name"].as_str().unwrap().contains(part)).collect();
-    assert_eq!(found.len(), 1, "methods with `{part}`");
-    found[0]
-}
-
-pub fn instructions(method: &Value) -> impl Iterator<Item = &Value> {
-    items(&method["blocks"]).flat_map(|block| items(&block["instructions"]))
-}
-
-/// The count of `event` in something that has `costs`.
-pub fn count(costed: &Value, event: &str) -> u64 {
-    costed["costs"][event]["count"].as_u64().unwrap_or(0)
-}
-
-/// The count of the primary event in one kind of coverage.
-pub fn covered(report: &Value, kind: &str) -> u64 {
-    let event = report["primary_event"].as_str().unwrap();
-    items(&report["coverage"]).filter(|row| row["kind"] == kind).map(|row| count(row, event)).sum()
 }
