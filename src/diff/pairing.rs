@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::stored::{Cost, Costs, Method, Report};
+use crate::disjoint_sets::DisjointSets;
 use crate::graph::names::{DEDUPED, Name};
 use crate::text::file_name;
 
@@ -153,13 +154,13 @@ enum Among {
 /// Disjoint sets of code.
 struct Groups<'c, 'a> {
     code: &'c [Code<'a>],
-    parents: Vec<usize>,
+    sets: DisjointSets,
     paired: Vec<bool>,
 }
 
 impl<'c, 'a> Groups<'c, 'a> {
     fn new(code: &'c [Code<'a>]) -> Self {
-        Self { code, parents: (0..code.len()).collect(), paired: vec![false; code.len()] }
+        Self { code, sets: DisjointSets::new(code.len()), paired: vec![false; code.len()] }
     }
 
     /// Joins all code without a partner to code of the other side that shares one of its keys.
@@ -181,19 +182,10 @@ impl<'c, 'a> Groups<'c, 'a> {
                 let Some(&partner) = partners.get(&(1 - self.code[index].side, key)) else {
                     continue;
                 };
-                let (own, other) = (self.root(index), self.root(partner));
-                self.parents[own.max(other)] = own.min(other);
+                self.sets.merge(index, partner);
                 (self.paired[index], self.paired[partner]) = (true, true);
             }
         }
-    }
-
-    fn root(&mut self, mut index: usize) -> usize {
-        while self.parents[index] != index {
-            self.parents[index] = self.parents[self.parents[index]];
-            index = self.parents[index];
-        }
-        index
     }
 
     fn into_pairs(mut self) -> Vec<Pair<'a>> {
@@ -201,7 +193,7 @@ impl<'c, 'a> Groups<'c, 'a> {
         let mut pairs = IndexMap::new();
         for (index, &code) in self.code.iter().enumerate() {
             let root = if self.paired[index] {
-                self.root(index)
+                self.sets.root(index)
             } else {
                 *namesakes.entry((code.name, code.file)).or_insert(index)
             };

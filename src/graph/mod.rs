@@ -5,6 +5,7 @@
 
 mod address;
 pub(crate) mod assembly;
+mod depth_first;
 mod edges;
 mod flow;
 #[allow(dead_code)]
@@ -21,6 +22,7 @@ use smallvec::SmallVec;
 
 pub(crate) use crate::names;
 pub(crate) use address::{Address, FileOffset, Offset};
+pub(crate) use depth_first::DepthFirst;
 pub(crate) use edges::{Edge, EdgeKind};
 pub(crate) use flow::{Flow, Target};
 #[allow(unused_imports)]

@@ -36,6 +36,6 @@ pub(super) fn function(
         inlined: Vec::new(),
     };
     blocks::divide(&mut graph, &found.cases, &found.dead_ends);
-    loops::find(&mut graph);
+    loops::find(&mut graph, &[]);
     (!graph.blocks.is_empty()).then_some(Recovered { graph, contradicted: found.contradicted })
 }

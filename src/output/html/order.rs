@@ -1,6 +1,6 @@
 //! The order in which blocks are read from the top down, and the cold stretches of it.
 
-use crate::graph::Graph;
+use crate::graph::{DepthFirst, Graph};
 use crate::profile::{Method, Profile};
 
 /// A method of up to this many blocks is never folded.
@@ -65,33 +65,16 @@ pub(super) fn folded(profile: &Profile, method: &Method, all: &[Stretch]) -> Opt
 
 /// Each block's position. Those that the entry does not lead to come last.
 fn reverse_postorder(graph: &Graph) -> Vec<usize> {
-    let mut is_seen = vec![false; graph.blocks.len()];
-    let mut order = Vec::new();
     // The first successor is visited last, so that it is read first.
     let onwards = |index: usize| {
         let block = &graph.blocks[index];
         let handlers = block.handlers.iter().filter(|&&to| !graph.is_slow_path(to));
-        (index, block.successors.iter().chain(handlers).rev())
+        block.successors.iter().chain(handlers).rev().copied()
     };
     let mut roots: Vec<usize> = (0..graph.blocks.len()).collect();
     let entry = graph.instructions.first().map(|first| first.block);
     roots.sort_by_key(|&block| (graph.is_slow_path(block), Some(block) != entry));
-    for root in roots {
-        if std::mem::replace(&mut is_seen[root], true) {
-            continue;
-        }
-        let (start, mut stack) = (order.len(), vec![onwards(root)]);
-        while let Some((block, rest)) = stack.last_mut() {
-            if let Some(&next) = rest.find(|&&next| !is_seen[next]) {
-                is_seen[next] = true;
-                stack.push(onwards(next));
-            } else {
-                order.push(*block);
-                stack.pop();
-            }
-        }
-        order[start..].reverse();
-    }
+    let order = DepthFirst::search(graph.blocks.len(), roots, onwards).reverse_postorder;
     let mut position = vec![0; order.len()];
     order.into_iter().enumerate().for_each(|(at, block)| position[block] = at);
     position
