@@ -62,6 +62,11 @@ pub(crate) trait CodeSource: Send + Sync {
     fn inlined_at(&self, _address: Address) -> Vec<Arc<str>> {
         Vec::new()
     }
+
+    /// Whether it has frames that take less time to load than an overview takes to make.
+    fn has_quick_frames(&self) -> bool {
+        false
+    }
 }
 
 /// Why a source has no symbol for an address.

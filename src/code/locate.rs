@@ -145,8 +145,7 @@ impl Locator {
             [Some(folder.to_owned()), Some(folder.join(".debug")), system]
         });
         let linked = linked.filter_map(|folder| below(&folder?, file_name(link_name?)));
-        let system = id
-            .and_then(|id| Some(by_build_id(Path::new(SYSTEM_DEBUG), id)?.with_extension("debug")));
+        let system = id.and_then(system_debug_file);
         let in_trees = self.trees.iter().flat_map(|tree| {
             link_name.into_iter().flat_map(|name| tree.named(name)).chain(tree.with_build_id(id))
         });
@@ -207,6 +206,11 @@ pub(crate) fn same_build(a: &[u8], b: &[u8]) -> bool {
     (0..20).all(|at| a.get(at).unwrap_or(&0) == b.get(at).unwrap_or(&0))
 }
 
+/// Where a distribution's debug package puts the file with this build id.
+pub(super) fn system_debug_file(id: &[u8]) -> Option<PathBuf> {
+    Some(by_build_id(Path::new(SYSTEM_DEBUG), id)?.with_extension("debug"))
+}
+
 fn by_build_id(root: &Path, id: &[u8]) -> Option<PathBuf> {
     let (first, rest) = id.split_first()?;
     let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
@@ -221,7 +225,7 @@ pub(super) fn below(folder: &Path, recorded: &str) -> Option<PathBuf> {
     stays.then(|| folder.join(relative))
 }
 
-fn open_elf(path: &Path) -> Option<Elf> {
+pub(super) fn open_elf(path: &Path) -> Option<Elf> {
     open(path.to_owned(), None, None)
 }
 

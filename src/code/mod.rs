@@ -6,6 +6,7 @@ mod code_source;
 mod dwarf;
 mod elf;
 mod identity;
+mod library;
 mod locate;
 mod oat;
 pub(crate) mod perf_map;
@@ -15,12 +16,12 @@ mod symbols;
 mod unwind;
 
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use crate::graph::{Address, FileOffset, Graph, Isa, Offset, Symbol};
+use crate::graph::{Address, FileOffset, Frames, Graph, Isa, Offset, Symbol};
 use calls::Imports;
 pub(crate) use code_source::{CodeSource, NoSymbol};
-pub(crate) use dwarf::{DebugInfo, LineReader};
+use dwarf::DebugInfo;
 pub(crate) use elf::Elf;
 pub(crate) use identity::{Identity, Mismatch};
 pub(crate) use locate::{Locator, Wanted, same_build};
@@ -32,6 +33,7 @@ pub(crate) struct Binary {
     pub(crate) debug: Option<Elf>,
     symbols: Symbols,
     imports: OnceLock<Imports>,
+    debug_info: OnceLock<Option<DebugInfo>>,
 }
 
 /// The graph of a function, and how well the samples agree with it.
@@ -44,7 +46,13 @@ pub(crate) struct Recovered {
 
 impl Binary {
     pub(crate) fn new(elf: Elf, debug: Option<Elf>) -> Self {
-        Self { symbols: Symbols::read(&elf, debug.as_ref()), elf, debug, imports: OnceLock::new() }
+        Self {
+            symbols: Symbols::read(&elf, debug.as_ref()),
+            elf,
+            debug,
+            imports: OnceLock::new(),
+            debug_info: OnceLock::new(),
+        }
     }
 
     /// The function that holds `address`. It has no name if the file is stripped.
@@ -80,6 +88,11 @@ impl Binary {
         let is_stub = || self.imports().stub_at(address).is_some();
         self.elf.isa == Isa::Arm
             && self.symbols.at(address).map_or_else(|| !is_stub(), |entry| entry.thumb)
+    }
+
+    fn debug_info(&self) -> Option<&DebugInfo> {
+        let load = || DebugInfo::load(self.debug.as_ref().unwrap_or(&self.elf), &self.elf);
+        self.debug_info.get_or_init(load).as_ref()
     }
 
     fn imports(&self) -> &Imports {
@@ -118,5 +131,21 @@ impl CodeSource for Binary {
 
     fn graph(&self, function: &Symbol, sampled: &[Offset]) -> Option<Graph> {
         Some(self.recover(function, sampled)?.graph)
+    }
+
+    fn frames(&self, function: &Symbol, graph: &Graph) -> Frames {
+        self.debug_info().map(|info| info.frames(function, graph)).unwrap_or_default()
+    }
+
+    fn frames_at(&self, function: &Symbol, offsets: &[Offset]) -> Frames {
+        self.debug_info().map(|info| info.frames_at(function, offsets)).unwrap_or_default()
+    }
+
+    fn inlined_at(&self, address: Address) -> Vec<Arc<str>> {
+        self.debug_info().map(|info| info.inlined_at(address)).unwrap_or_default()
+    }
+
+    fn has_quick_frames(&self) -> bool {
+        DebugInfo::is_quick(self.debug.as_ref().unwrap_or(&self.elf))
     }
 }

@@ -11,7 +11,7 @@ use super::analysis::ratios::Ratios;
 use super::analysis::{branches, calls, findings};
 use super::methods::{self, Group};
 use super::{Inputs, Method, Profile, Query, account, events, selection};
-use crate::code::{DebugInfo, Locator};
+use crate::code::{CodeSource, Locator};
 use crate::dump::Dump;
 use crate::graph::Isa;
 use crate::placement::gap::{Gap, Means};
@@ -110,7 +110,7 @@ pub(crate) fn build(
             && placement.files[group.file(&placement)]
                 .binary
                 .as_deref()
-                .is_some_and(DebugInfo::is_quick)
+                .is_some_and(CodeSource::has_quick_frames)
     };
     let described = built
         .iter_mut()

@@ -6,14 +6,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Costs, Method, Profile};
-use crate::code::{DebugInfo, LineReader, source};
+use crate::code::{CodeSource, source};
 use crate::dump::Dump;
-use crate::graph::{Address, Graph, Origin};
+use crate::graph::{Address, Frame, Frames, Graph, InlinedCall, Origin, Symbol};
 use crate::placement::{Fate, Placement};
 use crate::text::without_home;
 
@@ -102,20 +102,16 @@ impl Group {
     }
 }
 
-/// Runs `work` on each item whose file has DWARF, with one reader for each file.
-pub(super) fn with_debug_info<T: Send>(
-    placement: &Placement,
-    items: impl Iterator<Item = (usize, T)>,
-    work: impl Fn(&mut LineReader, T) + Sync,
-) {
-    let mut by_file: IndexMap<usize, Vec<T>> = IndexMap::new();
-    items.for_each(|(file, item)| by_file.entry(file).or_default().push(item));
-    Vec::from_iter(by_file).into_par_iter().for_each(|(file, items)| {
-        let debug_info = placement.files[file].binary.as_deref().and_then(DebugInfo::load);
-        if let Some(mut reader) = debug_info.as_ref().and_then(DebugInfo::reader) {
-            items.into_iter().for_each(|item| work(&mut reader, item));
-        }
-    });
+fn copy_frames(frames: &Frames, graph: &mut Graph) {
+    let mut calls = IndexSet::new();
+    for (index, instruction) in graph.instructions.iter_mut().enumerate() {
+        instruction.source = frames.stack(index).next().and_then(Frame::source_line);
+        instruction.inlined = Vec::from_iter(frames.inlined(index))
+            .into_iter()
+            .rfold(None, |parent, frame| Some(calls.insert_full((parent, &frame.function)).0));
+    }
+    let call = |(parent, name): (_, &Arc<str>)| InlinedCall { name: name.to_string(), parent };
+    graph.inlined = calls.into_iter().map(call).collect();
 }
 
 /// Builds the method of each group.
@@ -195,13 +191,12 @@ pub(super) fn describe<'a>(
         .filter(|(_, m)| m.graph.origin == Origin::MachineCode)
         .map(|(g, m)| (g.file(placement), m))
         .collect();
-    with_debug_info(
-        placement,
-        recovered.iter_mut().map(|(file, method)| (*file, method)),
-        |reader, method| {
-            reader.describe(method.address, &mut method.graph);
-        },
-    );
+    recovered.par_iter_mut().for_each(|(file, method)| {
+        if let Some(binary) = &placement.files[*file].binary {
+            let symbol = Symbol { start: method.address, size: 0, name: String::new() };
+            copy_frames(&binary.frames(&symbol, &method.graph), &mut method.graph);
+        }
+    });
     let mut shown: FxHashMap<Arc<str>, Arc<str>> = FxHashMap::default();
     for (file, method) in recovered {
         for line in method

@@ -6,8 +6,9 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::methods::{Group, with_debug_info};
+use super::methods::Group;
 use super::{Profile, Query, not_found};
+use crate::code::CodeSource;
 use crate::placement::Placement;
 
 /// Beyond the methods that it shows, an overview decodes this much for its loops and overheads.
@@ -76,11 +77,12 @@ fn inlined_names(
     let all =
         groups.iter().zip(&mut names).map(|(group, names)| (group.file(placement), (group, names)));
     let searched = all.filter(|(file, _)| homes.is_empty() || homes.contains(file));
-    with_debug_info(placement, searched, |reader, (group, names)| {
+    Vec::from_iter(searched).into_par_iter().for_each(|(file, (group, names))| {
+        let Some(binary) = &placement.files[file].binary else { return };
         for function in group.functions.iter().map(|&index| &placement.functions[index]) {
             let Some(symbol) = &function.symbol else { continue };
             for &(offset, _) in &function.hits {
-                names.extend(reader.look_up(symbol.start.plus(offset)).1);
+                names.extend(binary.inlined_at(symbol.start.plus(offset)));
             }
         }
     });
