@@ -36,6 +36,7 @@ mod output;
 
 // What they share, and what drives them.
 mod costs;
+mod cursor;
 mod disjoint_sets;
 mod files;
 mod graph;

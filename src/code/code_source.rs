@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::OatError;
 use crate::graph::{Address, FileOffset, Frames, Graph, Isa, Offset, Symbol};
 
 /// Something that describes mapped code: a compiled file, a perf map, the symbols in a recording.
@@ -75,4 +76,6 @@ pub(crate) enum NoSymbol {
     NotListed,
     /// A JIT put several functions there, and the source does not say when.
     Reused,
+    /// An oat file has no symbols, and its own tables do not help.
+    UnreadableOat(OatError),
 }

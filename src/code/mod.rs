@@ -25,6 +25,7 @@ use dwarf::DebugInfo;
 pub(crate) use elf::Elf;
 pub(crate) use identity::{Identity, Mismatch};
 pub(crate) use locate::{Locator, Wanted, same_build};
+pub(crate) use oat::OatError;
 use symbols::Symbols;
 
 /// An ELF file that ran, with its separate debug file if it has one.
@@ -102,7 +103,8 @@ impl Binary {
 
 impl CodeSource for Binary {
     fn symbol_at(&self, address: Address) -> Result<Symbol, NoSymbol> {
-        self.function_at(address).ok_or(NoSymbol::NotListed)
+        let absence = self.symbols.oat_error.map_or(NoSymbol::NotListed, NoSymbol::UnreadableOat);
+        self.function_at(address).ok_or(absence)
     }
 
     fn symbols(&self) -> Vec<Symbol> {

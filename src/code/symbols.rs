@@ -10,7 +10,8 @@ use object::read::elf::{ElfFile, FileHeader, SectionHeader, Sym};
 use object::{Endianness, elf};
 use rayon::prelude::*;
 
-use super::{Binary, Elf, oat};
+use super::oat::{CompiledMethod, Oat, OatError};
+use super::{Binary, Elf};
 use crate::graph::{Address, Isa, Symbol, covering};
 use crate::text::decode;
 
@@ -41,6 +42,8 @@ pub(super) struct Symbols {
     entries: Vec<Entry>,
     /// The ELF file inside `.gnu_debugdata`.
     mini: Vec<u8>,
+    /// Why an oat file without symbols has no functions.
+    pub(super) oat_error: Option<OatError>,
 }
 
 impl Symbols {
@@ -60,16 +63,21 @@ impl Symbols {
         }
         let code: Vec<_> = elf.code_ranges().collect();
         entries.retain(|entry| code.iter().any(|range| range.contains(&entry.start.0)));
-        if entries.is_empty() {
-            let method = |(start, size)| Entry {
-                start,
-                size,
+        let mut oat_error = None;
+        if entries.is_empty() && elf.is_oat() {
+            let method = |method: CompiledMethod| Entry {
+                start: method.start,
+                size: method.size,
                 is_sized: true,
                 thumb: true,
                 is_local: false,
                 name: None,
             };
-            entries = oat::methods(elf).into_iter().map(method).collect();
+            match Oat::read(elf).and_then(|oat| oat.methods()) {
+                Ok(methods) => entries = methods.into_iter().map(method).collect(),
+                Err(error) => oat_error = Some(error),
+            }
+            entries.dedup_by_key(|entry| entry.start);
         }
         for entry in entries.iter_mut().filter(|entry| elf.isa == Isa::Arm && entry.name.is_some())
         {
@@ -78,7 +86,7 @@ impl Symbols {
         entries.par_sort_unstable_by_key(|entry| {
             (entry.start, !entry.is_sized, entry.size, entry.name.map(|(_, at)| at))
         });
-        let mut symbols = Self { entries, mini };
+        let mut symbols = Self { entries, mini, oat_error };
         symbols.entries.dedup_by(|label, before| {
             !label.is_sized
                 && before.is_sized

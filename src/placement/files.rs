@@ -95,6 +95,9 @@ impl CodeFile {
             }
         }
         let kind = self.kind();
+        if let NoSymbol::UnreadableOat(error) = absence {
+            return Err(Gap::UnreadableOat(kind, error));
+        }
         Err(match kind {
             _ if absence == NoSymbol::Reused => Gap::ReusedAddress,
             Kind::Jit if self.mapped.contents != Contents::Jit => Gap::NoPerfMap,

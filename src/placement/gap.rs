@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::code::OatError;
 use crate::costs::Costs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -62,6 +63,8 @@ pub(crate) enum Gap {
     NoSymbols(Kind),
     /// In a file that was found, but in none of its functions.
     BetweenFunctions(Kind),
+    /// In an oat file that has no symbols, and whose tables cannot be read.
+    UnreadableOat(Kind, OatError),
     NoDisassembly(Kind),
     Deduplicated(Kind),
     OtherIsa(Kind),
@@ -89,6 +92,7 @@ impl Gap {
             Self::Uncovered(kind)
             | Self::NoSymbols(kind)
             | Self::BetweenFunctions(kind)
+            | Self::UnreadableOat(kind, _)
             | Self::NoDisassembly(kind)
             | Self::Deduplicated(kind)
             | Self::OtherIsa(kind) => kind,
@@ -114,6 +118,14 @@ impl Gap {
             Self::BetweenFunctions(_) => {
                 format!("ran in {file}, outside the functions that it lists")
             }
+            Self::UnreadableOat(_, OatError::UnknownVersion(version)) => format!(
+                "ran in {file}, which has no symbols and whose oat version, {version}, is unknown; \
+                 compile it with --generate-mini-debug-info"
+            ),
+            Self::UnreadableOat(_, OatError::Damaged) => format!(
+                "ran in {file}, which has no symbols and whose list of methods is damaged; copy it \
+                 again"
+            ),
             Self::NoDisassembly(_) => "ran in methods that have no disassembly in the dump; let \
                                        the compiler finish, and check that it can load \
                                        libart-disassembler.so"

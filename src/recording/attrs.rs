@@ -5,8 +5,8 @@ use linux_perf_event_reader::{
 };
 use rustc_hash::FxHashMap;
 
-use super::cursor::Cursor;
 use super::events::EventNumber;
+use crate::cursor::Cursor;
 
 /// simpleperf can write one per event and CPU.
 pub(super) const MOST_ATTRS: usize = 1 << 16;

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use linux_perf_data::{Feature, FeatureSet};
 
 use super::attrs::{Attrs, MOST_ATTRS};
-use super::cursor::{Cursor, words};
 use super::features::Features;
+use crate::cursor::{Cursor, words};
 use crate::files::Input;
 
 const PIPE_HEADER: u64 = 16;

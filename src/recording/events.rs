@@ -5,8 +5,8 @@ use linux_perf_event_reader::{AttrFlags, SampleFormat};
 use rustc_hash::FxHashMap;
 
 use super::attrs::Attr;
-use super::cursor::Cursor;
 use super::features::Features;
+use crate::cursor::Cursor;
 use crate::graph::Family;
 
 /// An event as one recording has it. The halves of a hybrid CPU are one event.

@@ -9,9 +9,9 @@ use linux_perf_data::{DsoKey, Feature};
 use linux_perf_event_reader::CpuMode;
 use linux_perf_event_reader::constants::PERF_RECORD_MISC_BUILD_ID_SIZE;
 
-use super::cursor::{Cursor, unpadded, words};
 use super::events::EventNumber;
 use super::stored_symbols::{self, StoredFile};
+use crate::cursor::{Cursor, unpadded, words};
 use crate::text::decode;
 
 /// simpleperf's map records from before the recording started.

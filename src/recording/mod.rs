@@ -6,7 +6,7 @@
 
 mod attrs;
 mod container;
-mod cursor;
+
 pub(crate) mod events;
 mod features;
 mod files;

@@ -7,7 +7,7 @@ use linux_perf_data::UserRecordType;
 use linux_perf_event_reader::RecordType;
 use zstd::stream::raw::{DParameter, Decoder, Operation};
 
-use super::cursor::Cursor;
+use crate::cursor::Cursor;
 use crate::files::expansion_limit;
 
 /// Larger than any record that is read, and small enough to stay in the CPU's cache.

@@ -5,8 +5,8 @@
 use linux_perf_event_reader::{BranchSampleFormat, SampleFormat};
 
 use super::attrs::Attr;
-use super::cursor::Cursor;
 use super::maps::ProcessAddress;
+use crate::cursor::Cursor;
 
 type Words<'a> = &'a [[u8; 8]];
 

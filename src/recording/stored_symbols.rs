@@ -5,7 +5,7 @@
 use linux_perf_data::simpleperf_dso_type::{DSO_ELF_FILE, DSO_KERNEL_MODULE};
 use prost::Message;
 
-use super::cursor::Cursor;
+use crate::cursor::Cursor;
 use crate::graph::{Address, Symbol};
 use crate::text::decode;
 

@@ -12,12 +12,12 @@ use linux_perf_event_reader::{
 
 use super::attrs::Attrs;
 use super::container::{CUT_SHORT, Container};
-use super::cursor::{Cursor, words};
 use super::events::{self, RecordedEvent};
 use super::features::{Features, WallClock};
 use super::files::{Files, Inode, Map, MappedFile};
 use super::records::{self, Record};
 use super::timeline::{Change, KERNEL, Timeline, Timestamp};
+use crate::cursor::{Cursor, words};
 use crate::graph::Family;
 use crate::text::{decode, grouped};
 

@@ -10,6 +10,7 @@ mod events;
 mod hashes;
 mod matching;
 mod native;
+mod oat;
 mod recorders;
 mod recordings;
 mod recovery;

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 #[derive(Clone, Copy)]
-pub(super) struct Cursor<'a>(pub(super) &'a [u8]);
+pub(crate) struct Cursor<'a>(pub(crate) &'a [u8]);
 
 impl<'a> Cursor<'a> {
     #[inline]
-    pub(super) fn bytes(&mut self, length: u64) -> Option<&'a [u8]> {
+    pub(crate) fn bytes(&mut self, length: u64) -> Option<&'a [u8]> {
         self.0.split_off(..usize::try_from(length).ok()?)
     }
 
@@ -18,50 +18,50 @@ impl<'a> Cursor<'a> {
         Some(*bytes)
     }
 
-    pub(super) fn u16(&mut self) -> Option<u16> {
+    pub(crate) fn u16(&mut self) -> Option<u16> {
         self.array().map(u16::from_le_bytes)
     }
 
     #[inline]
-    pub(super) fn u32(&mut self) -> Option<u32> {
+    pub(crate) fn u32(&mut self) -> Option<u32> {
         self.array().map(u32::from_le_bytes)
     }
 
     #[inline]
-    pub(super) fn u64(&mut self) -> Option<u64> {
+    pub(crate) fn u64(&mut self) -> Option<u64> {
         self.array().map(u64::from_le_bytes)
     }
 
     /// `count` 64-bit words, still as bytes.
     #[inline]
-    pub(super) fn words(&mut self, count: u64) -> Option<&'a [[u8; 8]]> {
+    pub(crate) fn words(&mut self, count: u64) -> Option<&'a [[u8; 8]]> {
         Some(self.bytes(count.checked_mul(8)?)?.as_chunks().0)
     }
 
     /// Bytes that follow their 32-bit length.
-    pub(super) fn sized(&mut self) -> Option<&'a [u8]> {
+    pub(crate) fn sized(&mut self) -> Option<&'a [u8]> {
         let length = self.u32()?;
         self.bytes(length.into())
     }
 
     /// Bytes up to a NUL, which is dropped.
-    pub(super) fn c_string(&mut self) -> Option<&'a [u8]> {
+    pub(crate) fn c_string(&mut self) -> Option<&'a [u8]> {
         let text = self.bytes(memchr::memchr(0, self.0)? as u64)?;
         self.bytes(1).map(|_| text)
     }
 
     /// An offset and a size.
-    pub(super) fn section(&mut self) -> Option<Range<u64>> {
+    pub(crate) fn section(&mut self) -> Option<Range<u64>> {
         let start = self.u64()?;
         Some(start..start.checked_add(self.u64()?)?)
     }
 }
 
 /// A padded string without its padding.
-pub(super) fn unpadded(bytes: &[u8]) -> String {
+pub(crate) fn unpadded(bytes: &[u8]) -> String {
     crate::text::decode(&bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]).into_owned()
 }
 
-pub(super) fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
+pub(crate) fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
     bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word))
 }
