@@ -1,4 +1,4 @@
-//! Names and numbers as people read them.
+//! Text and numbers as people read them.
 
 use std::borrow::Cow;
 
@@ -18,27 +18,9 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(spell).collect::<String>().into()
 }
 
-/// The last part of a recorded path.
+/// The last part of a recorded path, which may have been written on Windows.
 pub(crate) fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-/// `path` with `~` for a home directory, this user's or that of whoever made the input.
-pub(crate) fn without_home(path: &str) -> String {
-    let own = std::env::home_dir().and_then(|home| home.into_os_string().into_string().ok());
-    let below = |home: &str| path.strip_prefix(home).filter(|rest| rest.starts_with('/'));
-    let below_any = |homes: &str| {
-        let rest = path.strip_prefix(homes)?;
-        Some(&rest[rest.find('/')?..])
-    };
-    let rest = own
-        .as_deref()
-        .map(|home| home.trim_end_matches('/'))
-        .filter(|home| !home.is_empty())
-        .and_then(below)
-        .or_else(|| below("/root"))
-        .or_else(|| ["/home/", "/Users/", "/var/home/"].into_iter().find_map(below_any));
-    rest.map_or_else(|| path.to_owned(), |rest| format!("~{rest}"))
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
 /// `1,234,567`.
@@ -70,13 +52,6 @@ mod tests {
     #[test]
     fn control_characters_are_spelled_out() {
         assert_eq!(printable("a\x1b[2J\n\u{202e}é"), "a\\u{1b}[2J\\n\\u{202e}é");
-    }
-
-    #[test]
-    fn anybodys_home_is_hidden() {
-        assert_eq!(without_home("/home/ada/src/a.c"), "~/src/a.c");
-        assert_eq!(without_home("/Users/ada/a.c"), "~/a.c");
-        assert_eq!(without_home("/rooted/a.c"), "/rooted/a.c");
     }
 
     #[test]

@@ -1,30 +1,111 @@
-//! C++ and Rust names as their authors wrote them.
+//! Symbols as their authors wrote them.
 
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-use cpp_demangle::{DemangleOptions, Symbol};
+use cpp_demangle::{BorrowedSymbol, DemangleOptions, Symbol};
+
+use super::java;
+use super::paths::without_private_folders;
 
 /// Back-references let a short symbol expand without bound.
 const LONGEST: usize = 8192;
 
+/// bionic's dynamic linker puts this before each of its own symbols.
+const LINKER_PREFIX: &str = "__dl_";
+
+/// The full name of a symbol, or of a function in debug info or a perf map. Paths inside it are
+/// shortened, so it may be shared. A full name is returned as it is.
 pub(crate) fn demangle(symbol: &str) -> Cow<'_, str> {
-    if !symbol.starts_with("_Z") && !symbol.starts_with("_R") {
-        return symbol.into();
+    // Linkers name a thunk or a wrapper by a prefix to its target: `__wrap__Znwm`.
+    let start = match symbol.find("__Z").or_else(|| symbol.find("__R")) {
+        Some(at) if symbol.starts_with("__") || symbol.starts_with("_GLOBAL__") => at + 1,
+        _ => 0,
+    };
+    let (prefix, mangled) = symbol.split_at(start);
+    match with_version(mangled, |mangled| rust(mangled).or_else(|| repaired_cpp(mangled))) {
+        Some(name) if ["", "_", LINKER_PREFIX].contains(&prefix) => name.into(),
+        Some(name) => (prefix.to_owned() + &name).into(),
+        None => java::from_descriptor(symbol)
+            .map_or_else(|| without_private_folders(symbol), Cow::Owned),
     }
-    let (mangled, suffix) = symbol.split_at(symbol.find('@').unwrap_or(symbol.len()));
-    let mut name = Bounded(String::new());
+}
+
+/// A callee as `code_hash` spells it. Stored reports hold that hash, so this must not change when
+/// [`demangle`] improves. It may hold a private path, and is never shown.
+#[allow(dead_code)]
+pub(crate) fn hashed_name(symbol: &str) -> Cow<'_, str> {
+    let name = with_version(symbol, |mangled| rust(mangled).or_else(|| cpp(mangled)));
+    name.map_or(symbol.into(), Cow::Owned)
+}
+
+/// Demangles what precedes `@plt` or a symbol's version, and keeps that.
+fn with_version(symbol: &str, demangle: impl Fn(&str) -> Option<String>) -> Option<String> {
+    if !symbol.starts_with("_Z") && !symbol.starts_with("_R") {
+        return None;
+    }
+    let (mangled, version) = symbol.split_at(symbol.find('@').unwrap_or(symbol.len()));
+    Some(demangle(mangled)? + version)
+}
+
+fn rust(mangled: &str) -> Option<String> {
+    let symbol = rustc_demangle::try_demangle(mangled).ok()?;
     // Rust's older scheme is valid C++ too, but always ends in a hash.
-    let is_rust = |rust: &rustc_demangle::Demangle| {
-        mangled.starts_with("_R") || rust.as_str().contains("17h")
+    if !mangled.starts_with("_R") && !symbol.as_str().contains("17h") {
+        return None;
+    }
+    let mut name = Bounded(String::new());
+    write!(name, "{symbol:#}").ok().map(|()| name.0)
+}
+
+fn cpp(mangled: &str) -> Option<String> {
+    written(&Symbol::new(mangled.as_bytes()).ok()?)
+}
+
+fn written(symbol: &BorrowedSymbol) -> Option<String> {
+    let mut name = Bounded(String::new());
+    symbol.structured_demangle(&mut name, &DemangleOptions::new().no_return_type()).ok()?;
+    Some(name.0)
+}
+
+/// C++, with what cpp_demangle gets wrong put right.
+fn repaired_cpp(mangled: &str) -> Option<String> {
+    let stand_ins = ascii_stand_ins(mangled)?;
+    let mut ascii = Cow::from(mangled);
+    for (letter, stand_in) in &stand_ins {
+        ascii = ascii.replace(*letter, stand_in).into();
+    }
+    // It cannot read some of GCC's `enable_if` return types. The name before them is still whole.
+    let name_alone = || {
+        let name = written(&Symbol::with_tail(ascii.as_bytes()).ok()?.0)?;
+        name.ends_with('>').then(|| name + "(...)")
     };
-    let written = match rustc_demangle::try_demangle(mangled).ok().filter(is_rust) {
-        Some(rust) => write!(name, "{rust:#}"),
-        None => Symbol::new(mangled).map_err(|_| fmt::Error).and_then(|cpp| {
-            cpp.structured_demangle(&mut name, &DemangleOptions::new().no_return_type())
-        }),
-    };
-    written.map_or(symbol.into(), |()| (name.0 + suffix).into())
+    let mut name = cpp(&ascii).or_else(name_alone)?;
+    for (letter, stand_in) in &stand_ins {
+        name = name.replace(stand_in, &letter.to_string());
+    }
+    // It writes `operator""_km` as `operator_km::operator ""`.
+    if let Some((before, after)) = name.split_once("::operator \"\"")
+        && let Some((scope, suffix)) = before.rsplit_once("operator")
+    {
+        name = format!("{scope}operator\"\"{suffix}{after}");
+    }
+    Some(name)
+}
+
+/// cpp_demangle takes only ASCII identifiers. A symbol states their lengths in bytes, so each other
+/// letter gets a stand-in of its own length that the symbol does not hold: `$a` for `ö`.
+fn ascii_stand_ins(mangled: &str) -> Option<Vec<(char, String)>> {
+    let codes = ('a'..='z').chain('A'..='Z').chain('0'..='9');
+    let mut unused = codes.filter(|code| !mangled.contains(&format!("${code}")));
+    let mut stand_ins: Vec<(char, String)> = Vec::new();
+    for letter in mangled.chars().filter(|letter| !letter.is_ascii()) {
+        if stand_ins.iter().all(|(known, _)| *known != letter) {
+            let code = unused.next()?.to_string();
+            stand_ins.push((letter, format!("${}", code.repeat(letter.len_utf8() - 1))));
+        }
+    }
+    Some(stand_ins)
 }
 
 struct Bounded(String);
@@ -33,18 +114,5 @@ impl Write for Bounded {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.0.push_str(text);
         if self.0.len() > LONGEST { Err(fmt::Error) } else { Ok(()) }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn names_match_binutils() {
-        assert_eq!(demangle("_ZN2ns8csr_spmmEPKfi"), "ns::csr_spmm(float const*, int)");
-        assert_eq!(demangle("_Znwm@plt"), "operator new(unsigned long)@plt");
-        assert_eq!(demangle("_ZN4core3fmt5write17h0123456789abcdefE"), "core::fmt::write");
-        assert_eq!(demangle("_Z!"), "_Z!");
     }
 }

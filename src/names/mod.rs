@@ -4,16 +4,26 @@
 //! People are shown a *label*, which is as much of a full name as they need, and they find a
 //! function by typing part of either, which is a [`Query`].
 
+mod brackets;
 mod demangle;
+mod detail;
+mod dotnet;
+mod go;
+mod java;
 mod labels;
 mod name;
+mod native;
 mod paths;
 mod query;
+mod script;
+#[cfg(test)]
+mod tests;
 
-pub(crate) use demangle::demangle;
+#[allow(unused_imports)]
+pub(crate) use demangle::{demangle, hashed_name};
+pub(crate) use java::DEDUPED;
 #[allow(unused_imports)]
 pub(crate) use labels::labels;
-pub(crate) use name::{DEDUPED, Name, brief};
-#[allow(unused_imports)]
+pub(crate) use name::{Name, brief};
 pub(crate) use paths::{is_library_source, shown_file, shown_source};
 pub(crate) use query::{Query, not_found};

@@ -3,7 +3,6 @@
 //! Any folder may be named after a person, and no list of homes is complete. So folders are left
 //! out unless they are known to be the same for everybody. `~` and a digest stand for what is left
 //! out, which keeps namesakes apart: `/nfs/ada/demo/src/a.c` becomes `~5d21c7/src/a.c`.
-#![allow(dead_code)]
 
 use std::borrow::Cow;
 
@@ -95,7 +94,9 @@ pub(super) fn without_private_folders(name: &str) -> Cow<'_, str> {
 fn path_start(name: &str) -> Option<usize> {
     let after_delimiters = name.match_indices([' ', ':', '(', '<', '[', '@', '$', '=', '\'', '"']);
     let mut starts = [0].into_iter().chain(after_delimiters.map(|(at, _)| at + 1));
-    starts.find(|&at| leaves_project(&name[at..]))
+    // In `py::f:/a/w.py`, `f` is a function and no drive.
+    let is_function = |at: usize| name[..at].ends_with("::");
+    starts.find(|&at| leaves_project(&name[at..]) && !is_function(at))
 }
 
 /// Whether `path` starts at a root or above the folder that it is relative to.

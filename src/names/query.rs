@@ -1,10 +1,16 @@
 //! METHOD: part of a name, as people type it.
 
-use super::name::{Name, brief};
+use super::demangle::demangle;
+use super::detail::{ELLIPSIS, FORMS, ParameterDetail, PathDetail};
+use super::name::{Language, Name};
+use super::native;
 
 #[derive(Clone)]
 pub(crate) struct Query {
+    /// Demangled, and so without private folders.
     pub(crate) typed: String,
+    /// The same without spaces, which nobody types as a demangler does.
+    packed: String,
     /// The closest match there is, once that is known. Looser ones then do not count.
     best: Closeness,
     /// Its last word, in lower case. Every name that matches has it.
@@ -13,7 +19,11 @@ pub(crate) struct Query {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Closeness {
-    /// The whole name, or its last parts.
+    /// The full name, with parameters.
+    Full,
+    /// One of its labels, with parameters.
+    Label,
+    /// The whole path, or its last parts.
     Exact,
     Substring,
     /// In another letter case, or perhaps another overload.
@@ -22,14 +32,16 @@ enum Closeness {
 
 impl Query {
     pub(crate) fn new(typed: &str) -> Self {
-        let path = typed.split(['(', '<']).next().unwrap_or(typed);
+        let typed = demangle(typed.trim()).into_owned();
+        let path = typed.split(['(', '<']).next().unwrap_or(&typed);
         let word = path
             .rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_')
             .find(|word| !word.is_empty());
         Self {
-            typed: typed.trim().to_owned(),
+            packed: packed(&typed),
             best: Closeness::Loose,
             word: word.unwrap_or_default().to_ascii_lowercase(),
+            typed,
         }
     }
 
@@ -40,7 +52,7 @@ impl Query {
     }
 
     pub(crate) fn is_exactly(&self, name: &str) -> bool {
-        self.closeness(name) == Some(Closeness::Exact)
+        self.closeness(name).is_some_and(|closeness| closeness <= Closeness::Exact)
     }
 
     /// A quick test that also holds for most mangled names, which keep their identifiers.
@@ -53,40 +65,84 @@ impl Query {
     }
 
     fn closeness(&self, full: &str) -> Option<Closeness> {
-        let name = Name::new(Some(full).filter(|full| self.might_match(full))?);
-        let (wanted, forms) = if self.typed.contains('(') {
-            let packed = |text: &str| text.replace(' ', "");
-            (
-                packed(&self.typed),
-                vec![
-                    packed(full),
-                    packed(&(name.path.to_owned() + &name.short_parameters())),
-                    packed(&brief(full)),
-                    packed(&[name.path, name.parameters].concat()),
-                ],
-            )
-        } else {
-            // A clone such as `f.part.0` is still `f`.
-            let original =
-                name.path.split('.').next().filter(|_| !name.is_java()).unwrap_or_default();
-            let forms = [name.path.to_owned(), name.short(), name.bare(), original.to_owned()];
-            (self.typed.clone(), forms.into_iter().chain(name.by_trait()).collect())
-        };
-        let of_form = |form: &String| match form.strip_suffix(&wanted) {
-            Some(before) if before.is_empty() || before.ends_with(['.', ':', '$']) => {
+        if !self.might_match(full) {
+            return None;
+        }
+        let name = Name::new(full);
+        let of_paths = self.paths(&name).into_iter().filter_map(|path| self.closeness_of(&path));
+        let mut found: Vec<_> = of_paths.collect();
+        // Parameters count only if some were typed, or else `Node` would find all that take one.
+        if self.typed.contains('(') || name.language == Language::Script {
+            if packed(full) == self.packed && !name.parameters.is_empty() {
+                return Some(Closeness::Full);
+            }
+            found.extend(self.closeness_of(full));
+            for label in self.labels(&name) {
+                let is_whole = packed(&label) == self.packed && !name.parameters.is_empty();
+                found.extend(if is_whole {
+                    Some(Closeness::Label)
+                } else {
+                    self.closeness_of(&label)
+                });
+            }
+        }
+        // Inlined methods and those under mini debug info have no parameters to compare.
+        if name.is_java()
+            && name.parameters.is_empty()
+            && let Some((path, _)) = self.packed.split_once('(')
+            && !path.is_empty()
+            && name.path.ends_with(path)
+        {
+            found.push(Closeness::Loose);
+        }
+        found.into_iter().min()
+    }
+
+    /// The ways to write `name` without parameters.
+    fn paths(&self, name: &Name) -> Vec<String> {
+        let mut paths = vec![name.path.to_owned(), name.bare()];
+        if name.language == Language::Native {
+            paths.push(native::original(name.path).to_owned());
+            paths.extend(native::by_trait(name.path));
+        }
+        // What the other forms add is in brackets, and they are slow to make for long templates.
+        if self.typed.contains(['<', '[', '(']) {
+            paths.extend(self.forms().map(|(detail, _)| name.shown_path(detail)));
+        }
+        paths
+    }
+
+    /// The ways to write `name` with parameters.
+    fn labels(&self, name: &Name) -> impl Iterator<Item = String> {
+        let short_parameters = name.shown_parameters(ParameterDetail::Short);
+        let mixed = [name.path.to_owned(), name.bare()]
+            .map(|path| [path.clone() + name.parameters, path + &short_parameters]);
+        self.forms().map(|form| name.label(form)).chain(mixed.into_iter().flatten())
+    }
+
+    /// The forms of label that may have been typed.
+    fn forms(&self) -> impl Iterator<Item = (PathDetail<'_>, ParameterDetail)> {
+        let word = self.typed.split(ELLIPSIS).nth(1);
+        FORMS.into_iter().chain(word.map(|word| (PathDetail::Word(word), ParameterDetail::Short)))
+    }
+
+    fn closeness_of(&self, form: &str) -> Option<Closeness> {
+        let form = packed(form);
+        match form.strip_suffix(&self.packed) {
+            Some(before) if before.is_empty() || before.ends_with(['.', ':', '$', '/']) => {
                 Some(Closeness::Exact)
             }
-            _ if form.contains(&wanted) => Some(Closeness::Substring),
-            _ => form.to_lowercase().contains(&wanted.to_lowercase()).then_some(Closeness::Loose),
-        };
-        // Inlined methods and those under mini debug info have no parameters to compare.
-        let might_be = name.is_java()
-            && name.parameters.is_empty()
-            && wanted
-                .split_once('(')
-                .is_some_and(|(path, _)| !path.is_empty() && name.path.ends_with(path));
-        forms.iter().filter_map(of_form).min().or(might_be.then_some(Closeness::Loose))
+            _ if form.contains(&self.packed) => Some(Closeness::Substring),
+            _ if form.to_lowercase().contains(&self.packed.to_lowercase()) => {
+                Some(Closeness::Loose)
+            }
+            _ => None,
+        }
     }
+}
+
+fn packed(text: &str) -> String {
+    text.replace(' ', "")
 }
 
 /// The message for a METHOD that matches none of `names`, which come hottest first.
@@ -104,7 +160,7 @@ pub(crate) fn not_found<'a>(query: &Query, names: impl IntoIterator<Item = &'a s
     let shorts: indexmap::IndexSet<_> = names
         .into_iter()
         .filter(|name| *name != "unknown")
-        .map(|name| Name::new(name).short())
+        .map(|name| Name::new(name).bare())
         .collect();
     let mut near: Vec<_> = shorts
         .iter()
@@ -119,37 +175,4 @@ pub(crate) fn not_found<'a>(query: &Query, names: impl IntoIterator<Item = &'a s
         _ => format!("did you mean {}?", list(&mut near.iter().map(|(_, short)| *short))),
     };
     format!("no sampled method matches `{}`; {hint}", query.typed)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn found(typed: &str) -> Vec<usize> {
-        let names = [
-            "long a.K.hash(byte[])",
-            "long a.K.hash(java.lang.String, int)",
-            "int a.K.hashAll(a.Fib)",
-            "ns::spmm<float>(int)",
-            "<m::Circle as m::Shape>::area",
-            "a.K.fill",
-        ];
-        let mut query = Query::new(typed);
-        query.narrow_to(names);
-        (0..names.len()).filter(|&index| query.matches(names[index])).collect()
-    }
-
-    #[test]
-    fn exact_names_beat_substrings_and_parameters_count_only_when_typed() {
-        assert_eq!(found("hash"), [0, 1]);
-        assert_eq!(found("has"), [0, 1, 2]);
-        assert_eq!(found("K.hash(String,int)"), [1]);
-        assert_eq!(found("hash(byte"), [0]);
-        assert_eq!(found("long a.K.hash(byte[])"), [0]);
-        assert_eq!(found("HASHALL"), [2]);
-        assert_eq!(found("spmm"), [3]);
-        assert_eq!([found("Circle::area"), found("Shape::area")], [[4], [4]]);
-        assert_eq!(found("fill(int[])"), [5]);
-        assert_eq!(found("Fib"), [0_usize; 0]);
-    }
 }

@@ -9,7 +9,7 @@ use super::gap::{Gap, Kind};
 use super::matching::{Seeker, Trial};
 use super::{CodeFile, Fate, Match, Placement};
 use crate::dump::Dump;
-use crate::text::without_home;
+use crate::names::shown_file;
 
 /// A recording, and a file in it. The many files of a JIT cache count as one.
 type Home<'a> = (usize, &'a str);
@@ -153,7 +153,7 @@ fn settle_rivals(cases: &mut [Case]) {
             let files: IndexSet<_> = rivals.iter().map(|&index| homes[index]).collect();
             let owners: Vec<_> = files.iter().filter(|home| covered.contains(home)).collect();
             for &index in rivals.iter().filter(|&&index| owners != [&homes[index]]) {
-                let paths = files.iter().map(|(_, path)| without_home(path));
+                let paths = files.iter().map(|(_, path)| shown_file(path).into_owned());
                 match owners[..] {
                     [_] => cases[index].leave_uncovered(),
                     _ => *cases[index].fate = Fate::Unplaced(Gap::SeveralFiles(paths.collect())),

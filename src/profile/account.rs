@@ -10,9 +10,10 @@ use super::{Costs, Coverage, Inputs, OtherSymbol, Profile};
 use crate::dump::Dump;
 use crate::graph::Isa;
 use crate::graph::names::Name;
+use crate::names::shown_file;
 use crate::placement::gap::{Gap, Kind, Means};
 use crate::placement::{Fate, Function, Placement};
-use crate::text::{file_name, some_of, without_home};
+use crate::text::{file_name, some_of};
 
 /// What a row of the account is for: a gap, or `Err` with where the graph came from.
 fn row(function: &Function) -> Result<&Gap, &'static str> {
@@ -72,7 +73,7 @@ pub(super) fn cover(
         files.entry((function.file, row(function))).or_insert_with(|| {
             let reason = row(function)
                 .map_or_else(Arc::from, |gap| gap.explain(file_name(path(function)), means).into());
-            (without_home(path(function)), reason)
+            (shown_file(path(function)).into_owned(), reason)
         });
     }
     let symbols = Vec::from_iter(symbols.into_values()).into_par_iter().map(|indices| {

@@ -14,8 +14,8 @@ use super::{Costs, Method, Profile};
 use crate::code::{CodeSource, source};
 use crate::dump::Dump;
 use crate::graph::{Address, Frame, Frames, Graph, InlinedCall, Origin, Symbol};
+use crate::names::{shown_file, shown_source};
 use crate::placement::{Fate, Placement};
-use crate::text::without_home;
 
 /// The functions, of any recording, that are one method.
 pub(super) struct Group {
@@ -163,7 +163,7 @@ fn recover(placement: &Placement, group: &Group) -> Option<Graph> {
 fn assemble(placement: &Placement, group: &Group, graph: Graph) -> Method {
     let functions = || group.functions.iter().map(|&index| &placement.functions[index]);
     let first = &placement.functions[group.functions[0]];
-    let file = without_home(placement.files[first.file].mapped.shown_path());
+    let file = shown_file(placement.files[first.file].mapped.shown_path()).into_owned();
     let address = first.symbol.as_ref().map_or(Address(0), |symbol| symbol.start);
     let mut method = Method::new(
         group.names[0].clone(),
@@ -206,7 +206,7 @@ pub(super) fn describe<'a>(
             .filter_map(|instruction| instruction.source.as_mut())
         {
             line.file = Arc::clone(shown.entry(Arc::clone(&line.file)).or_insert_with(|| {
-                let name: Arc<str> = without_home(&line.file).into();
+                let name: Arc<str> = shown_source(&line.file).into();
                 let binary = placement.files[file].binary.as_ref();
                 if let Some(text) = source_dir
                     .zip(binary)

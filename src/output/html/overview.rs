@@ -8,9 +8,10 @@ use super::places::{Place, Places};
 use super::summary::{Row, loop_remark};
 use crate::graph::names::{Name, brief};
 use crate::graph::{Origin, Overhead};
+use crate::names::shown_file;
 use crate::profile::analysis::ENOUGH_SAMPLES;
 use crate::profile::{Costs, Hotness, Kind, Profile, percent};
-use crate::text::{file_name, without_home};
+use crate::text::file_name;
 
 /// More than a table shows, because another event ranks them differently.
 const MOST_LOOPS: usize = 100;
@@ -146,7 +147,7 @@ impl<'a> Overview<'a> {
 
 fn filters(profile: &Profile) -> Vec<String> {
     let filter = &profile.filter;
-    (filter.dsos.iter().map(|dso| format!("--dso {}", without_home(dso))))
+    (filter.dsos.iter().map(|dso| format!("--dso {}", shown_file(dso))))
         .chain(filter.pids.iter().map(|pid| format!("--pid {pid}")))
         .chain(filter.tids.iter().map(|tid| format!("--tid {tid}")))
         .chain(filter.comms.iter().map(|comm| format!("--comm {comm}")))

@@ -13,8 +13,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
+use crate::names::shown_file;
 use crate::profile::Profile;
-use crate::text::without_home;
 use figures::{CostsJson, RatiosJson};
 use method::MethodJson;
 
@@ -106,7 +106,7 @@ impl<'a> Scope<'a> {
     fn new(profile: &'a Profile) -> Self {
         let (filter, method) = (&profile.filter, profile.query.as_ref().map(|query| &*query.typed));
         Self {
-            dso: collect(&filter.dsos, |dso| without_home(dso)),
+            dso: collect(&filter.dsos, |dso| shown_file(dso).into_owned()),
             pid: &filter.pids,
             tid: &filter.tids,
             comm: &filter.comms,
