@@ -8,6 +8,7 @@ use indicatif::DecimalBytes;
 
 use super::args::Cli;
 use super::terminal::{self, Progress};
+use super::usage::{destination, named_files, wrong_usage};
 use crate::output::text::summary;
 use crate::text::counted;
 use crate::{Annotation, AnnotationOptions, Inputs};
@@ -20,7 +21,7 @@ pub(super) fn run(cli: Cli) -> Result<ExitCode> {
         AnnotationOptions { hot_only: cli.hot_only, source_dir: cli.shared.source_dir(false)? };
     let inputs = cli.shared.into_inputs(cli.perf_data);
     let path = cli.output_file.unwrap_or_else(|| default_output(&inputs));
-    let destination = super::destination(Some(&path), super::named_files(&inputs))?;
+    let destination = destination(Some(&path), named_files(&inputs))?;
 
     let progress = Progress::start();
     let annotation = Annotation::with_progress(&inputs, options, progress.bar())?;
@@ -63,7 +64,7 @@ fn default_output(inputs: &Inputs) -> PathBuf {
         || ["/dev/stdin", "/dev/fd", "/proc/self/fd"].iter().any(|alias| input.starts_with(alias))
         || input.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir());
     if is_stream {
-        super::wrong_usage(&format!(
+        wrong_usage(&format!(
             "{} is a pipe, so the output cannot go beside it; name one with -o",
             input.display()
         ));

@@ -114,7 +114,7 @@ pub(super) struct DiffArgs {
 
     /// Exit with 3 if a method got significantly slower by more than this share of its own cost,
     /// or a new one adds this share to the total
-    #[arg(long, value_name = "PERCENT", value_parser = super::diff::percentage)]
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     #[arg(allow_negative_numbers = true)]
     pub(super) fail_above: Option<f64>,
 
@@ -193,6 +193,13 @@ pub(super) struct Shared {
     /// Keep only samples of threads with these names
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = SAMPLES)]
     comm: Vec<String>,
+}
+
+/// The value of `--fail-above`.
+fn percentage(typed: &str) -> Result<f64, &'static str> {
+    let number = typed.strip_suffix('%').unwrap_or(typed).trim().parse::<f64>().ok();
+    let number = number.filter(|number| (0.0..f64::INFINITY).contains(number));
+    number.ok_or("give a percentage of zero or more, such as 10")
 }
 
 fn at_least_one() -> RangedU64ValueParser<usize> {

@@ -7,6 +7,8 @@ use anyhow::Result;
 
 use super::args::DiffArgs;
 use super::terminal;
+use super::usage::{destination, wrong_usage};
+use crate::files::is_closed_pipe;
 use crate::text::some_of;
 use crate::{Comparison, ComparisonFormat, ComparisonOptions};
 
@@ -16,7 +18,7 @@ pub(super) fn run(args: DiffArgs) -> Result<ExitCode> {
     let path = args.output_file.as_deref();
     let implied = implied_format(path);
     let format = args.format.unwrap_or(implied);
-    let destination = super::destination(path, [&args.before, &args.after].into_iter())?;
+    let destination = destination(path, [&args.before, &args.after].into_iter())?;
     let options = ComparisonOptions {
         format,
         method: args.method,
@@ -30,7 +32,7 @@ pub(super) fn run(args: DiffArgs) -> Result<ExitCode> {
     let may_page = format == ComparisonFormat::Text;
     match terminal::deliver(&destination, may_page, |out| comparison.write(out)) {
         // The gate holds even if the reader has seen enough.
-        Err(error) if !super::is_closed_pipe(&error) => return Err(error),
+        Err(error) if !is_closed_pipe(&error) => return Err(error),
         _ => {}
     }
     let Some(percent) = args.fail_above else { return Ok(ExitCode::SUCCESS) };
@@ -43,20 +45,13 @@ pub(super) fn run(args: DiffArgs) -> Result<ExitCode> {
     Ok(ExitCode::from(GATE_EXCEEDED))
 }
 
-/// The value of `--fail-above`.
-pub(super) fn percentage(typed: &str) -> Result<f64, &'static str> {
-    let number = typed.strip_suffix('%').unwrap_or(typed).trim().parse::<f64>().ok();
-    let number = number.filter(|number| (0.0..f64::INFINITY).contains(number));
-    number.ok_or("give a percentage of zero or more, such as 10")
-}
-
 fn implied_format(output: Option<&Path>) -> ComparisonFormat {
     let extension = output.and_then(Path::extension).unwrap_or_default();
     match extension.to_string_lossy().to_lowercase().as_str() {
         "json" => ComparisonFormat::Json,
         other @ ("dot" | "gv" | "html" | "htm" | "svg" | "png" | "pdf" | "jpg" | "jpeg" | "gif"
         | "ps" | "cfg" | "csv" | "tsv" | "xml" | "yaml" | "yml" | "xlsx" | "gz"
-        | "zst") => super::wrong_usage(&format!(
+        | "zst") => wrong_usage(&format!(
             "a comparison cannot be a .{other} file; name the output .txt or .json"
         )),
         _ => ComparisonFormat::Text,

@@ -3,18 +3,18 @@
 mod annotate;
 mod args;
 mod diff;
+mod pager;
 mod report;
 mod terminal;
+mod usage;
 
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
-use crate::Inputs;
-use crate::files::{self, Destination};
+use crate::files::{Destination, is_closed_pipe};
 use args::{Cli, Command};
 
 /// Runs the command with the arguments of this process.
@@ -39,10 +39,6 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
-}
-
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
 }
 
 fn print(render: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> Result<ExitCode> {
@@ -70,38 +66,4 @@ fn man_page(out: &mut Vec<u8>) -> io::Result<()> {
         );
     }
     Ok(())
-}
-
-/// Ends the process with status 2, as clap does for what it can check itself.
-fn wrong_usage(message: &str) -> ! {
-    clap::Error::raw(
-        clap::error::ErrorKind::ValueValidation,
-        format!("{}\n", crate::text::printable(message)),
-    )
-    .exit()
-}
-
-/// The destination for `path`, which must be none of `inputs`. From here on, an interrupt removes
-/// what is half written.
-fn destination<'a>(
-    path: Option<&Path>,
-    inputs: impl Iterator<Item = &'a PathBuf> + Clone,
-) -> Result<Destination> {
-    if inputs.clone().filter(|input| *input == Path::new("-")).count() > 1 {
-        wrong_usage("only one input can be `-`, standard input");
-    }
-    let destination = path.map_or(Destination::Stdout, Destination::new);
-    destination.spare(inputs)?;
-    if matches!(destination, Destination::File(_)) {
-        const INTERRUPTED: i32 = 130;
-        ctrlc::set_handler(|| {
-            let _nothing_more = files::discard_unfinished();
-            std::process::exit(INTERRUPTED);
-        })?;
-    }
-    Ok(destination)
-}
-
-fn named_files(inputs: &Inputs) -> impl Iterator<Item = &PathBuf> + Clone {
-    inputs.recordings.iter().chain(&inputs.dump).chain(&inputs.symfs)
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::args::ReportArgs;
 use super::terminal::{self, Progress};
+use super::usage::{destination, named_files, wrong_usage};
 use crate::{Format, Report, ReportOptions};
 
 pub(super) fn run(args: ReportArgs) -> Result<ExitCode> {
@@ -14,7 +15,7 @@ pub(super) fn run(args: ReportArgs) -> Result<ExitCode> {
     let format = choose_format(args.format, path);
     let source_dir = args.shared.source_dir(format == Format::Text)?;
     let inputs = args.shared.into_inputs(args.perf_data);
-    let destination = super::destination(path, super::named_files(&inputs))?;
+    let destination = destination(path, named_files(&inputs))?;
     let screen = terminal::screen(&destination);
     let options = ReportOptions {
         format,
@@ -37,7 +38,7 @@ pub(super) fn run(args: ReportArgs) -> Result<ExitCode> {
 }
 
 /// The format that was asked for, or else the one that the output's extension names.
-pub(super) fn choose_format(asked: Option<Format>, output: Option<&Path>) -> Format {
+fn choose_format(asked: Option<Format>, output: Option<&Path>) -> Format {
     let extension = output
         .and_then(Path::extension)
         .map(|extension| extension.to_string_lossy().to_lowercase());
@@ -45,14 +46,12 @@ pub(super) fn choose_format(asked: Option<Format>, output: Option<&Path>) -> For
         "json" => Format::Json,
         "dot" | "gv" => Format::Dot,
         "html" | "htm" => Format::Html,
-        picture @ ("svg" | "png" | "pdf" | "jpg" | "jpeg" | "gif" | "ps") => {
-            super::wrong_usage(&format!(
-                "perf2cfg does not write .{picture}; write a .dot report, and draw it with `dot \
+        picture @ ("svg" | "png" | "pdf" | "jpg" | "jpeg" | "gif" | "ps") => wrong_usage(&format!(
+            "perf2cfg does not write .{picture}; write a .dot report, and draw it with `dot \
                  -T{picture}`"
-            ))
-        }
+        )),
         other @ ("cfg" | "csv" | "tsv" | "xml" | "yaml" | "yml" | "xlsx" | "gz" | "zst") => {
-            super::wrong_usage(&format!(
+            wrong_usage(&format!(
                 "a report cannot be a .{other} file; name the output .txt, .json, .dot or .html"
             ))
         }

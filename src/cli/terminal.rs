@@ -1,7 +1,6 @@
 //! Terminal habits: width, colour, paging, progress, and messages on standard error.
 
 use std::io::{self, IsTerminal, Write};
-use std::process::{Command, Stdio};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
@@ -11,6 +10,7 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use terminal_size::{Height, Width, terminal_size_of};
 
+use super::pager;
 use crate::Screen;
 use crate::files::Destination;
 use crate::profile::Profile;
@@ -70,23 +70,11 @@ pub(super) fn deliver(
     let Some((_, Height(rows))) = size else { return destination.write(0, |out| write(out)) };
     let mut text = Vec::new();
     write(&mut text)?;
-    if memchr::memchr_iter(b'\n', &text).count() < rows.into() || page(&text).is_none() {
+    let fits = memchr::memchr_iter(b'\n', &text).count() < rows.into();
+    if fits || !pager::show(&text).unwrap_or(false) {
         AutoStream::auto(io::stdout()).write_all(&text)?;
     }
     Ok(())
-}
-
-/// `None` if there is no pager.
-fn page(text: &[u8]) -> Option<()> {
-    let words = shlex::split(&std::env::var("PAGER").unwrap_or_else(|_| "less -FRX".to_owned()))?;
-    let mut command = Command::new(words.first()?);
-    command.args(&words[1..]).env("LESS", std::env::var_os("LESS").unwrap_or_else(|| "FRX".into()));
-    let mut pager = command.stdin(Stdio::piped()).spawn().ok()?;
-    // Ctrl-C is for the pager, which would be left without a terminal if this process ended.
-    let _ = ctrlc::set_handler(|| ());
-    // The reader may quit before the end.
-    let _ = pager.stdin.take()?.write_all(text);
-    pager.wait().ok().map(drop)
 }
 
 /// A bar that shows on a terminal once the work has taken a second, and goes when this is dropped.

@@ -1,46 +1,74 @@
 //! Where a result goes. A file appears whole or not at all, and never in place of an input.
 
+use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use same_file::Handle;
-use tempfile::TempPath;
 
 use super::platform;
+use super::unfinished::Unfinished;
 
-/// The temporary file being written, where an interrupt handler can reach it.
-static UNFINISHED: Mutex<Option<TempPath>> = Mutex::new(None);
-
-fn unfinished() -> MutexGuard<'static, Option<TempPath>> {
-    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Removes the half-written output. No other can appear while the returned guard lives.
-pub(crate) fn discard_unfinished() -> impl Sized {
-    let mut guard = unfinished();
-    *guard = None;
-    guard
-}
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
 
 pub(crate) enum Destination {
     Stdout,
-    File(PathBuf),
+    /// A file that the caller has opened, named like `/dev/stdout` or `/dev/fd/3`.
+    Descriptor {
+        path: PathBuf,
+        file: File,
+    },
+    /// A device or a FIFO, which cannot be replaced and holds nothing to lose.
+    Stream {
+        path: PathBuf,
+    },
+    /// A regular file. Links stay as they are, and `target` is where they lead.
+    File {
+        path: PathBuf,
+        target: PathBuf,
+    },
 }
 
 impl Destination {
-    pub(crate) fn new(path: &Path) -> Self {
-        if path == Path::new("-") { Self::Stdout } else { Self::File(path.to_owned()) }
+    /// Fails now, before any work is done, for a file that must not be replaced.
+    pub(crate) fn new(path: &Path) -> Result<Self> {
+        if path == Path::new("-") {
+            return Ok(Self::Stdout);
+        }
+        Self::follow_links(path.to_owned()).map_err(|error| cannot_write(path.display(), error))
+    }
+
+    fn follow_links(path: PathBuf) -> io::Result<Self> {
+        let mut target = path.clone();
+        for _ in 0..=MOST_LINKS {
+            if let Some(file) = platform::open_descriptor(&target) {
+                return Ok(Self::Descriptor { path, file: file? });
+            }
+            match fs::symlink_metadata(&target) {
+                Ok(found) if found.is_symlink() => {
+                    target = target.with_file_name(fs::read_link(&target)?);
+                    continue;
+                }
+                Ok(found) if !found.is_file() => return Ok(Self::Stream { path }),
+                Ok(found) => check_writable(&target, &found)?,
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(error) => return Err(error),
+            }
+            return Ok(Self::File { path, target });
+        }
+        Err(io::Error::other("its links lead in a circle"))
     }
 
     /// Fails if writing here would replace one of `inputs`, under whatever name or link.
     pub(crate) fn spare<'a>(&self, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
         let target = match self {
-            Self::File(path) if path.is_file() => Handle::from_path(path),
-            Self::File(_) => return Ok(()),
             Self::Stdout => Handle::stdout(),
+            Self::Descriptor { file, .. } => file.try_clone().and_then(Handle::from_file),
+            Self::Stream { .. } => return Ok(()),
+            Self::File { target, .. } => Handle::from_path(target),
         };
         let is_file = |handle: &Handle| handle.as_file().metadata().is_ok_and(|m| m.is_file());
         let Some(target) = target.ok().filter(is_file) else { return Ok(()) };
@@ -68,59 +96,61 @@ impl Destination {
         let into = |sink: &mut (dyn Write + Send)| {
             let mut sink = Watched { sink, failure: None };
             let result = produce(&mut sink).and_then(|value| Ok(sink.flush().map(|()| value)?));
-            sink.failure.map_or(result, |error| Err(self.cannot_write(error)))
+            sink.failure.map_or(result, |error| Err(cannot_write(self, error)))
         };
-        let Self::File(path) = self else { return into(&mut io::stdout()) };
-        let failed = |error| self.cannot_write(error);
-        let earlier = fs::metadata(path).ok();
-        if earlier.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-            // A device or a FIFO cannot be replaced, and holds nothing to lose.
-            return into(&mut File::options().write(true).open(path).map_err(failed)?);
-        }
-        // A link stays, and its target is written, even if that does not exist yet.
-        let linked = || fs::read_link(path).map(|target| path.with_file_name(target));
-        let target = fs::canonicalize(path).or_else(|_| linked()).unwrap_or_else(|_| path.clone());
-        let mut file = create_beside(&target).map_err(failed)?;
-        platform::reserve(&file, expected);
-        let result = into(&mut file);
-        let temporary = unfinished().take().context("interrupted")?;
-        let value = result?;
-        if let Some(earlier) = earlier {
-            file.set_permissions(earlier.permissions()).map_err(failed)?;
-        }
-        drop(file);
-        temporary.persist(&target).map_err(|error| failed(error.error))?;
-        Ok(value)
-    }
-
-    fn cannot_write(&self, error: io::Error) -> anyhow::Error {
-        let remedy = match error.kind() {
-            ErrorKind::BrokenPipe => return error.into(),
-            ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
-                "free some space or choose another place with -o"
+        let failed = |error| cannot_write(self, error);
+        match self {
+            Self::Stdout => into(&mut io::stdout()),
+            Self::Descriptor { file, .. } => into(&mut &*file),
+            Self::Stream { path } => {
+                into(&mut File::options().write(true).open(path).map_err(failed)?)
             }
-            _ => "choose another place with -o",
-        };
-        anyhow!("{self}: cannot write it: {error}; {remedy}")
+            Self::File { target, .. } => {
+                let mut unfinished = Unfinished::create(target).map_err(failed)?;
+                if let Ok(earlier) = fs::metadata(target) {
+                    platform::inherit_access(&unfinished.file, &earlier).map_err(failed)?;
+                }
+                platform::reserve(&unfinished.file, expected);
+                let value = into(&mut unfinished.file)?;
+                unfinished.finish().map_err(failed)?;
+                Ok(value)
+            }
+        }
     }
 }
 
-fn create_beside(target: &Path) -> io::Result<File> {
-    let mut registered = unfinished();
-    let folder = target.parent().unwrap_or(Path::new("."));
-    // Created by hand, because tempfile's own files are readable by their owner alone.
-    let made =
-        tempfile::Builder::new().prefix(".perf2cfg-").make_in(folder, |p| File::create_new(p))?;
-    let (file, path) = made.into_parts();
-    *registered = Some(path);
-    Ok(file)
+/// Replacing a file needs no right to the file itself, so that right is checked here. Root may open
+/// anything, but a file that nobody may write was meant to be kept.
+fn check_writable(path: &Path, metadata: &fs::Metadata) -> io::Result<()> {
+    if metadata.permissions().readonly() {
+        return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
+    }
+    File::options().write(true).open(path).map(drop)
 }
 
-impl std::fmt::Display for Destination {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+fn cannot_write(destination: impl fmt::Display, error: io::Error) -> anyhow::Error {
+    let remedy = match error.kind() {
+        ErrorKind::BrokenPipe => return error.into(),
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
+            "free some space or choose another place with -o"
+        }
+        _ => "choose another place with -o",
+    };
+    anyhow!("{destination}: cannot write it: {error}; {remedy}")
+}
+
+/// Whether writing failed only because the reader has seen enough.
+pub(crate) fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+}
+
+impl fmt::Display for Destination {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Stdout => formatter.write_str("standard output"),
-            Self::File(path) => path.display().fmt(formatter),
+            Self::Descriptor { path, .. } | Self::Stream { path } | Self::File { path, .. } => {
+                path.display().fmt(formatter)
+            }
         }
     }
 }

@@ -1,8 +1,12 @@
 //! Every call that differs between operating systems, and the only `unsafe` code.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use memmap2::Mmap;
 
@@ -45,4 +49,133 @@ pub(crate) fn map_regular_file(path: &Path) -> Option<Mmap> {
     // SAFETY: the map is only read. A process that truncates the file meanwhile can end this one,
     // which is why dumps and recordings, the files that may still be growing, are never mapped.
     unsafe { Mmap::map(&File::open(path).ok()?) }.ok()
+}
+
+/// A file in `folder` that has no name until [`link`] gives it one. Only Linux has such files, and
+/// not on every file system.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(super) fn create_nameless(folder: &Path) -> Option<File> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{Mode, OFlags, open};
+        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        let file = File::from(open(folder, flags, Mode::from(0o666)).ok()?);
+        // Without /proc it could never be linked.
+        Path::new(&proc_path(&file)).exists().then_some(file)
+    }
+    #[cfg(not(target_os = "linux"))]
+    None
+}
+
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(super) fn link(nameless: &File, path: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{AtFlags, CWD, linkat};
+        Ok(linkat(CWD, proc_path(nameless), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+    }
+    #[cfg(not(target_os = "linux"))]
+    Err(ErrorKind::Unsupported.into())
+}
+
+#[cfg(target_os = "linux")]
+fn proc_path(file: &File) -> String {
+    format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file))
+}
+
+/// Gives `file` the permissions of the file that it replaces, and its owner if this user may.
+pub(super) fn inherit_access(file: &File, earlier: &fs::Metadata) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // Only root may give a file away, but its owner may choose among their groups.
+        let _ = fchown(file, None, Some(earlier.gid()));
+        let _ = fchown(file, Some(earlier.uid()), None);
+    }
+    file.set_permissions(earlier.permissions())
+}
+
+/// The open file behind `/dev/fd/N` or `/proc/PID/fd/N`, or `None` for any other path. Opening such
+/// a path anew would start at the file's first byte, over what the shell has kept with `>>`.
+#[cfg(unix)]
+#[expect(unsafe_code)]
+pub(super) fn open_descriptor(path: &Path) -> Option<io::Result<File>> {
+    let number: i32 = path.file_name()?.to_str()?.parse().ok()?;
+    let folder = path.parent()?.canonicalize().ok()?;
+    let is_own = folder == Path::new("/dev/fd")
+        || Path::new("/proc/self").canonicalize().is_ok_and(|own| folder.starts_with(own));
+    if !folder.ends_with("fd") || !is_own && !folder.starts_with("/proc") {
+        return None;
+    }
+    if !is_own {
+        return Some(File::options().append(true).open(path));
+    }
+    Some(fs::symlink_metadata(path).and_then(|_| {
+        // SAFETY: the descriptor is listed, so it is open, and no other thread has started yet.
+        let descriptor = unsafe { std::os::fd::BorrowedFd::borrow_raw(number) };
+        descriptor.try_clone_to_owned().map(File::from)
+    }))
+}
+
+#[cfg(windows)]
+pub(super) fn open_descriptor(_: &Path) -> Option<io::Result<File>> {
+    None
+}
+
+/// Runs `clean_up` when a signal is about to end the process, which then ends by that signal.
+#[cfg(unix)]
+pub(super) fn before_fatal_signal(clean_up: fn()) -> io::Result<()> {
+    use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGXFSZ};
+    let fatal = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGXFSZ];
+    let mut signals = signal_hook::iterator::Signals::new(fatal.into_iter().filter(is_heeded))?;
+    std::thread::spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            clean_up();
+            // This aborts the process if the signal does not end it.
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    });
+    Ok(())
+}
+
+#[cfg(windows)]
+pub(super) fn before_fatal_signal(clean_up: fn()) -> io::Result<()> {
+    const INTERRUPTED: i32 = 130;
+    let handler = move || {
+        clean_up();
+        std::process::exit(INTERRUPTED)
+    };
+    ctrlc::set_handler(handler).map_err(io::Error::other)
+}
+
+/// From now on Ctrl-C does not end this process, but sets `pressed`.
+pub(crate) fn outlive_interrupts(pressed: Arc<AtomicBool>) -> io::Result<()> {
+    #[cfg(unix)]
+    return [libc::SIGINT, libc::SIGQUIT].into_iter().filter(is_heeded).try_for_each(|signal| {
+        signal_hook::flag::register(signal, Arc::clone(&pressed)).map(drop)
+    });
+    #[cfg(windows)]
+    return ctrlc::set_handler(move || pressed.store(true, std::sync::atomic::Ordering::Relaxed))
+        .map_err(io::Error::other);
+}
+
+/// False for a signal that the parent had this process ignore, as `nohup` does. A handler would
+/// undo that.
+#[cfg(unix)]
+#[expect(unsafe_code)]
+fn is_heeded(signal: &i32) -> bool {
+    // SAFETY: all zeros are a valid `sigaction`, and without a new action the call only reads.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(*signal, std::ptr::null(), &mut action);
+        action.sa_sigaction != libc::SIG_IGN
+    }
+}
+
+/// A command that has the system's shell run `line`.
+pub(crate) fn shell_command(line: &OsStr) -> Command {
+    let (shell, option) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
+    let mut command = Command::new(shell);
+    command.arg(option).arg(line);
+    command
 }

@@ -120,7 +120,6 @@ fn an_input_is_never_the_output() {
 #[cfg(target_os = "linux")]
 mod on_linux {
     use std::os::unix::fs::{PermissionsExt, symlink};
-    use std::process::{Command, Stdio};
 
     use super::*;
 
@@ -176,31 +175,6 @@ mod on_linux {
             );
         }
         refuses(&sandbox, "--cfg /dev/zero --perf-data perf.data -o -", &["not a CFG dump"]);
-    }
-
-    #[test]
-    fn an_interrupt_leaves_nothing_behind() {
-        let sandbox = real("x86_64");
-        // Many frames of padding make the output take long enough to be caught half written.
-        let padding =
-            zstd::encode_all(dump::nops("void a.C.cold()", 200_000).as_bytes(), 1).unwrap();
-        sandbox.write(
-            "long.cfg.zst",
-            [std::fs::read(testdata("x86_64/art.cfg.zst")).unwrap(), padding.repeat(60)].concat(),
-        );
-        let before = sandbox.files();
-        let mut command = Command::new(env!("CARGO_BIN_EXE_perf2cfg"));
-        command
-            .args(["--cfg", "long.cfg.zst", "--perf-data", "perf.data"])
-            .current_dir(sandbox.path(""))
-            .stderr(Stdio::null());
-        let mut child = command.spawn().unwrap();
-        while sandbox.files() == before && child.try_wait().unwrap().is_none() {}
-        shell(&sandbox, &format!("kill -INT {}", child.id()));
-        let finished_first = child.wait().unwrap().success();
-        let left: Vec<_> =
-            sandbox.files().into_iter().filter(|name| !before.contains(name)).collect();
-        assert!(left == ["long-annotated.cfg"] || left.is_empty() && !finished_first, "{left:?}");
     }
 }
 

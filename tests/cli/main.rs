@@ -9,8 +9,11 @@ mod branches;
 mod events;
 mod hashes;
 mod matching;
+mod names;
 mod native;
 mod oat;
+#[cfg(target_os = "linux")]
+mod outputs;
 mod recorders;
 mod recordings;
 mod recovery;

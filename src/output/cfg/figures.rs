@@ -52,6 +52,13 @@ impl<'a> Figures<'a> {
         format!("[{}] ", figures.join(", "))
     }
 
+    /// What goes before the name in c1visualizer's short form: the first share, with one dot.
+    pub(super) fn short_prefix(&self, method: &Method) -> String {
+        let shares = self.shares(&method.costs, &self.profile.total);
+        let (label, share) = shares.first().and_then(|it| it.rsplit_once(' ')).unwrap_or_default();
+        format!("[{} {share}] ", label.replace('.', "_"))
+    }
+
     /// For a block that cost `costs`, and is the graph's block at `index` if it is one of them.
     pub(super) fn flags(
         &self,

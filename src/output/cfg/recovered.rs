@@ -18,9 +18,9 @@ pub(super) fn write(figures: &Figures, out: &mut Buffers) -> Result<()> {
     for batch in figures.profile.methods.chunks(64) {
         let compilations = batch.par_iter().map(|method| {
             let name = harmless(&method.name);
-            let prefix = figures.prefix(method);
+            let title = title(figures, method);
             let mut text = format!(
-                "begin_compilation\n  name \"{prefix}{name}\"\n  method \"{name}\"\n  date \
+                "begin_compilation\n  name \"{title}\"\n  method \"{name}\"\n  date \
                  0\nend_compilation\n"
             )
             .into_bytes();
@@ -32,6 +32,27 @@ pub(super) fn write(figures: &Figures, out: &mut Buffers) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A method's figures and name, as c1visualizer lists them.
+///
+/// Its short form is what lies between the second-last dot and the first parenthesis, and `::` counts
+/// as a dot. That suits `a.b.C.f(int)`. Any other name gives up its dots, so that the share's
+/// decimal point is the last one. Where there are more figures, the share is repeated after them.
+fn title(figures: &Figures, method: &Method) -> String {
+    let (prefix, name) = (figures.prefix(method), Name::new(&method.name));
+    if name.is_java() && name.path.matches('.').count() > 1 {
+        return prefix + &harmless(&method.name);
+    }
+    let parameters = if name.parameters.starts_with('(') { name.parameters } else { "" };
+    let path = method.name.strip_suffix(parameters).unwrap_or(&method.name);
+    let path = path.replace("::", ":").replace('.', "_").replace('(', "[").replace(')', "]");
+    let name = harmless(&(path + parameters));
+    if prefix.matches('.').count() > 1 {
+        format!("{prefix}.{}{name}", figures.short_prefix(method))
+    } else {
+        prefix + &name
+    }
 }
 
 fn pass(profile: &Profile, method: &Method) -> Result<String> {
