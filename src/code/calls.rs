@@ -1,10 +1,12 @@
 //! Names for what a function calls: functions, linker stubs, and slots that the loader fills.
 
+use std::sync::PoisonError;
+
 use object::{
-    Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget, SymbolIndex,
+    Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget, SymbolIndex, elf,
 };
 
-use super::{Binary, Elf};
+use super::{Binary, Elf, recover};
 use crate::graph::{Address, Isa, Symbol, covering};
 use crate::names::demangle;
 use crate::text::decode;
@@ -73,6 +75,10 @@ impl Imports {
         imports
     }
 
+    fn slot_at(&self, address: Address) -> Option<Slot> {
+        Some(self.slots[self.slots.binary_search_by_key(&address, |&(at, _)| at).ok()?].1)
+    }
+
     pub(super) fn stub_at(&self, address: Address) -> Option<Symbol> {
         covering(&self.stubs, address, |stub| (stub.start, stub.size)).cloned()
     }
@@ -97,10 +103,67 @@ impl Binary {
         })
     }
 
+    /// The code that a call through the slot at `address` reaches. An import is known by its slot.
+    pub(super) fn code_in_slot(&self, address: Address) -> Address {
+        match self.imports().slot_at(address) {
+            Some(Slot::Address(target)) => target,
+            _ => address,
+        }
+    }
+
+    /// The address that the loader writes to `slot`, where the linker has left it empty.
+    pub(super) fn relocated(&self, slot: Address) -> Option<Address> {
+        const RELATIVE: [u32; 3] =
+            [elf::R_X86_64_RELATIVE.0, elf::R_AARCH64_RELATIVE.0, elf::R_RISCV_RELATIVE.0];
+        let (_, bytes) = self.elf.section(".rela.dyn")?;
+        // Each has an address, a type and an addend. Linkers put these first, in address order.
+        let (relocations, _) = bytes.as_chunks::<8>().0.as_chunks::<3>();
+        let target = |[at, kind, _]: &[[u8; 8]; 3]| {
+            let is_relative = RELATIVE.map(u64::from).contains(&u64::from_le_bytes(*kind));
+            if is_relative { u64::from_le_bytes(*at) } else { u64::MAX }
+        };
+        let found = relocations.binary_search_by_key(&slot.0, target).ok()?;
+        Some(Address(u64::from_le_bytes(relocations[found][2])))
+    }
+
+    /// Whether the function at `callee` may return. `None` for an import of which nothing is known.
+    pub(super) fn returns(&self, callee: Address) -> Option<bool> {
+        let cache = || self.returning.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&known) = cache().get(&callee) {
+            return known;
+        }
+        // Each tail call takes one, so this also ends a cycle of them.
+        let mut visits = 4;
+        let returns = self.returns_within(callee, &mut visits);
+        cache().insert(callee, returns);
+        returns
+    }
+
+    fn returns_within(&self, callee: Address, visits: &mut usize) -> Option<bool> {
+        // Code that reports an error and gives up is short.
+        const LARGEST: u32 = 4096;
+        let name = self.name_of_code(callee).or_else(|| self.name_in_slot(callee));
+        if name.is_some_and(|name| never_returns(&name) || gives_up(&name)) {
+            return Some(false);
+        }
+        let imports = self.imports();
+        if imports.stub_at(callee).is_some() || imports.slot_at(callee).is_some() {
+            return None;
+        }
+        let function = self.function_at(callee).filter(|it| it.size <= LARGEST && *visits > 0);
+        *visits = visits.saturating_sub(1);
+        let tail_calls = function.and_then(|it| recover::tail_calls_if_no_return(self, &it));
+        let may_return = |to| self.returns_within(to, visits) != Some(false);
+        Some(tail_calls.is_none_or(|targets| targets.into_iter().any(may_return)))
+    }
+
+    pub(super) fn is_go(&self) -> bool {
+        [".go.buildinfo", ".gopclntab"].iter().any(|name| self.elf.section(name).is_some())
+    }
+
     /// The function whose address the loader puts at `address`.
     pub(super) fn name_in_slot(&self, address: Address) -> Option<String> {
-        let slots = &self.imports().slots;
-        match slots[slots.binary_search_by_key(&address, |&(at, _)| at).ok()?].1 {
+        match self.imports().slot_at(address)? {
             Slot::Symbol(index) => {
                 Some(demangle(&imported_name(&self.elf.object()?, index)?).into_owned())
             }
@@ -151,4 +214,34 @@ pub(super) fn never_returns(name: &str) -> bool {
         || name.starts_with("std::") && name.contains("::__throw_")
         || is_rust_library
             && (RUST_ENDS.iter().any(|end| name.ends_with(end)) || name.contains("::panic_"))
+}
+
+/// More functions that never return. These are kept from the walk, since the padding that it
+/// passes behind a call is part of a function's hash.
+fn gives_up(name: &str) -> bool {
+    const NAMES: [&str; 22] = [
+        "err",
+        "errx",
+        "verr",
+        "verrx",
+        "quick_exit",
+        "_longjmp",
+        "thrd_exit",
+        "__assert_perror_fail",
+        "__chk_fail",
+        "__cxa_bad_cast",
+        "__cxa_bad_typeid",
+        "__android_log_assert",
+        "g_assertion_message_expr",
+        "Py_Exit",
+        "Py_FatalError",
+        "_Py_FatalErrorFunc",
+        "runtime.gopanic",
+        "runtime.throw",
+        "runtime.fatal",
+        "runtime.Goexit",
+        "runtime.panicBounds",
+        "runtime.panicExtend",
+    ];
+    NAMES.contains(&name.trim_end_matches("@plt")) || name.contains("::__libcpp_verbose_abort(")
 }

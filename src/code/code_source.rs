@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::OatError;
-use crate::graph::{Address, FileOffset, Frames, Graph, Isa, Offset, Symbol};
+use crate::graph::{Address, ColdParts, FileOffset, Frames, Graph, Isa, Offset, Symbol};
 
 /// Something that describes mapped code: a compiled file, a perf map, the symbols in a recording.
 ///
@@ -28,6 +28,25 @@ pub(crate) trait CodeSource: Send + Sync {
     /// The address of the code at a recorded offset, if the source knows the file's layout.
     fn address(&self, _offset: FileOffset) -> Option<Address> {
         None
+    }
+
+    /// The parts that the compiler has split from `function`.
+    fn cold_parts(&self, _function: &Symbol) -> ColdParts {
+        ColdParts::default()
+    }
+
+    /// The address of an offset of `function`, which may lie in a cold part.
+    fn address_in(&self, function: &Symbol, offset: Offset) -> Address {
+        if offset.0 < function.size {
+            function.start.plus(offset)
+        } else {
+            self.cold_parts(function).address_of(function.start, offset)
+        }
+    }
+
+    /// The starts of the functions that may have `symbol` among their cold parts.
+    fn possible_owners(&self, _symbol: &Symbol) -> Vec<Address> {
+        Vec::new()
     }
 
     fn isa(&self) -> Option<Isa> {

@@ -3,7 +3,9 @@
 mod apk;
 mod calls;
 mod code_source;
+mod cold;
 mod dwarf;
+mod eh_frame;
 mod elf;
 mod identity;
 mod library;
@@ -18,7 +20,7 @@ mod unwind;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use crate::graph::{Address, FileOffset, Frames, Graph, Isa, Offset, Symbol};
+use crate::graph::{Address, ColdParts, FileOffset, Frames, Graph, Isa, Offset, Symbol};
 use calls::Imports;
 pub(crate) use code_source::{CodeSource, NoSymbol};
 use dwarf::DebugInfo;
@@ -34,6 +36,9 @@ pub(crate) struct Binary {
     pub(crate) debug: Option<Elf>,
     symbols: Symbols,
     imports: OnceLock<Imports>,
+    named_parts: OnceLock<cold::NamedParts>,
+    /// What [`Self::returns`] has found out.
+    returning: std::sync::Mutex<rustc_hash::FxHashMap<Address, Option<bool>>>,
     debug_info: OnceLock<Option<DebugInfo>>,
 }
 
@@ -52,6 +57,8 @@ impl Binary {
             elf,
             debug,
             imports: OnceLock::new(),
+            named_parts: OnceLock::new(),
+            returning: Default::default(),
             debug_info: OnceLock::new(),
         }
     }
@@ -119,6 +126,14 @@ impl CodeSource for Binary {
         self.elf.address(offset)
     }
 
+    fn cold_parts(&self, function: &Symbol) -> ColdParts {
+        self.cold_parts(function)
+    }
+
+    fn possible_owners(&self, symbol: &Symbol) -> Vec<Address> {
+        self.possible_owners(symbol)
+    }
+
     fn isa(&self) -> Option<Isa> {
         Some(self.elf.isa)
     }
@@ -140,7 +155,8 @@ impl CodeSource for Binary {
     }
 
     fn frames_at(&self, function: &Symbol, offsets: &[Offset]) -> Frames {
-        self.debug_info().map(|info| info.frames_at(function, offsets)).unwrap_or_default()
+        let addresses = offsets.iter().map(|&offset| self.address_in(function, offset));
+        self.debug_info().map(|info| info.frames_at(function, addresses)).unwrap_or_default()
     }
 
     fn inlined_at(&self, address: Address) -> Vec<Arc<str>> {

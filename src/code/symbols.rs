@@ -110,6 +110,14 @@ impl Symbols {
         self.entries.iter()
     }
 
+    /// The start and the stored name of every function, and of each of its aliases.
+    pub(super) fn raw_names<'a>(
+        &'a self,
+        binary: &'a Binary,
+    ) -> impl Iterator<Item = (Address, &'a [u8])> {
+        self.all().map(|entry| (entry.start, self.name(entry, &binary.elf, binary.debug.as_ref())))
+    }
+
     pub(super) fn symbol(&self, entry: &Entry, binary: &Binary) -> Symbol {
         let first = self.entries.partition_point(|other| other.start < entry.start);
         let aliases = self.entries[first..]

@@ -60,6 +60,7 @@ pub(super) fn parse(text: &[u8], isa: Option<Isa>) -> Option<Graph> {
         } = targets;
     }
     let mut graph = Graph {
+        cold_parts: Default::default(),
         isa,
         origin: Origin::Dump,
         managed: true,

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use super::{Graph, Offset};
+use super::{Graph, Offset, Origin};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Edge {
@@ -82,13 +82,38 @@ impl Graph {
         origins
     }
 
+    /// The blocks that control passes from the end of `block` to the instruction at `to`: any
+    /// without code, and last the one of that instruction. Empty if there is no such edge.
+    pub(crate) fn route(&self, block: usize, to: Offset) -> Vec<usize> {
+        let successors = &self.blocks[block].successors;
+        if self.origin == Origin::Dump {
+            let next = successors.iter().find(|&&next| self.entry_offset(next) == Some(to));
+            return next.map(|&next| self.through_empty(next).collect()).unwrap_or_default();
+        }
+        let Some(target) = self.instruction_at(to).map(|index| self.instructions[index].block)
+        else {
+            return Vec::new();
+        };
+        // The successors of a table, which can be many, are sorted.
+        let leads_there = |from: usize| match &self.blocks[from].successors[..] {
+            few @ ([_] | [_, _]) => few.contains(&target),
+            many => many.binary_search(&target).is_ok(),
+        };
+        match successors.last() {
+            _ if leads_there(block) => vec![target],
+            Some(&last) if self.is_dispatcher(last) && leads_there(last) => vec![last, target],
+            _ => Vec::new(),
+        }
+    }
+
     /// `block`, and the blocks that follow it for as long as they have no code.
     pub(crate) fn through_empty(&self, block: usize) -> impl Iterator<Item = usize> {
         // ART leaves a few such blocks in a row; the bound is for a cycle of them.
         const LONGEST: usize = 64;
         let next = |&index: &usize| {
             let block = &self.blocks[index];
-            block.successors.first().copied().filter(|_| block.instructions.is_empty())
+            let is_passed = block.instructions.is_empty() && !self.is_dispatcher(index);
+            if is_passed { block.successors.first().copied() } else { None }
         };
         std::iter::successors(Some(block), next).take(LONGEST)
     }

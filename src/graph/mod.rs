@@ -5,7 +5,9 @@
 
 mod address;
 pub(crate) mod assembly;
+mod cold_parts;
 mod depth_first;
+mod dispatch;
 mod edges;
 mod flow;
 #[allow(dead_code)]
@@ -22,6 +24,7 @@ use smallvec::SmallVec;
 
 pub(crate) use crate::names;
 pub(crate) use address::{Address, FileOffset, Offset};
+pub(crate) use cold_parts::ColdParts;
 pub(crate) use depth_first::DepthFirst;
 pub(crate) use edges::{Edge, EdgeKind};
 pub(crate) use flow::{Flow, Target};
@@ -46,8 +49,9 @@ pub(crate) struct Graph {
     pub(crate) by_jit: Option<bool>,
     /// The addresses that its code may name outright: those of a program linked at a fixed one.
     pub(crate) fixed_addresses: Range<u64>,
+    pub(crate) cold_parts: ColdParts,
     pub(crate) blocks: Vec<Block>,
-    /// In address order.
+    /// In the order of their offsets.
     pub(crate) instructions: Vec<Instruction>,
     pub(crate) ir: Vec<Ir>,
     /// A loop comes after the loop around it.
@@ -74,6 +78,8 @@ impl Origin {
 pub(crate) struct Block {
     pub(crate) name: String,
     pub(crate) successors: Vec<usize>,
+    /// Where it jumps through a table in machine code: the number of each entry, and its block.
+    pub(crate) cases: Vec<(u32, usize)>,
     /// The catch blocks that an exception in this block leads to.
     pub(crate) handlers: Vec<usize>,
     pub(crate) instructions: Vec<usize>,
@@ -110,6 +116,10 @@ impl Instruction {
             source: None,
             only_sampled: false,
         }
+    }
+
+    pub(crate) fn is_nop(&self) -> bool {
+        self.text.split(' ').next().is_some_and(|it| it.contains("nop"))
     }
 
     pub(crate) fn end(&self) -> Offset {
@@ -184,6 +194,21 @@ impl Graph {
     pub(crate) fn instruction_over(&self, offset: Offset) -> Option<usize> {
         let index = self.instructions.partition_point(|i| i.offset <= offset).checked_sub(1)?;
         (offset < self.instructions[index].end()).then_some(index)
+    }
+
+    /// The instruction at `offset`, or the one behind the padding that is there.
+    pub(crate) fn instruction_from(&self, offset: Offset) -> Option<usize> {
+        const MOST_PADDING: u32 = 64;
+        let index = self.instructions.partition_point(|it| it.end() <= offset);
+        let distance = self.instructions.get(index)?.offset.0.checked_sub(offset.0);
+        let behind_padding = distance.is_some_and(|it| it < MOST_PADDING).then_some(index);
+        self.instruction_at(offset).or(behind_padding)
+    }
+
+    /// The instruction that starts where the one at `index` ends.
+    pub(crate) fn instruction_after(&self, index: usize) -> Option<usize> {
+        let next = self.instructions.get(index + 1)?;
+        (next.offset == self.instructions[index].end()).then_some(index + 1)
     }
 
     pub(crate) fn end(&self) -> Offset {

@@ -95,7 +95,8 @@ impl Graph {
                 | Flow::Jump(Target::Outside)
                 | Flow::Branch(Target::Outside)
         );
-        if leaves {
+        let is_cold = |offset| self.cold_parts.at(offset).is_some();
+        if leaves || instruction.flow.local_target().is_some_and(is_cold) {
             let is_x86 = matches!(self.isa, Isa::X86 | Isa::X86_64);
             let opcode = if is_x86 { length.saturating_sub(4).max(1) } else { 0 };
             return Some((0..length).map(|at| if at < opcode { 0 } else { 0xff }).collect());

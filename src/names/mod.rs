@@ -5,6 +5,7 @@
 //! function by typing part of either, which is a [`Query`].
 
 mod brackets;
+mod cold;
 mod demangle;
 mod detail;
 mod dotnet;
@@ -20,6 +21,7 @@ mod script;
 mod tests;
 
 #[allow(unused_imports)]
+pub(crate) use cold::without_cold_suffix;
 pub(crate) use demangle::{demangle, hashed_name};
 pub(crate) use java::DEDUPED;
 #[allow(unused_imports)]

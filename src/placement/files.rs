@@ -112,6 +112,21 @@ impl CodeFile {
         })
     }
 
+    /// The function that `symbol` is a cold part of, and the offset of that part in it.
+    pub(super) fn owner(&self, symbol: &Symbol) -> Option<(Symbol, Offset)> {
+        let source = self.found()?;
+        source.possible_owners(symbol).into_iter().find_map(|start| {
+            let function = self.symbol_at(start).ok()?;
+            let offset = source.cold_parts(&function).offset_of(symbol.start)?;
+            Some((function, offset))
+        })
+    }
+
+    /// The address of an offset of `function`, which may lie in a cold part.
+    pub(crate) fn address_in(&self, function: &Symbol, offset: Offset) -> Address {
+        self.found().unwrap_or(self.mapped.as_ref()).address_in(function, offset)
+    }
+
     /// Whether [`Self::symbol_at`] is sure to give `symbol` for `address` too.
     pub(super) fn continues(&self, symbol: &Symbol, address: Address) -> bool {
         symbol.offset_of(address).is_some()

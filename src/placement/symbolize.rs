@@ -172,16 +172,19 @@ fn adopt(
 fn resolve(file: &CodeFile, uses: &Uses) -> Resolved {
     let mut functions: IndexMap<Result<Symbol, Gap>, Function, FxBuildHasher> = IndexMap::default();
     let mut offsets: Vec<FunctionOffset> = Vec::with_capacity(uses.len());
+    // The symbol of the place before, its function, and its offset there if it is a cold part.
+    let (mut part, mut index, mut base) = (None, 0, Offset(0));
     for (place, used) in uses {
         let address = file.address(place.offset);
-        // Places come in order, so most lie in the function of the one before.
-        let previous = offsets.last().map(|at| at.function).filter(|&index| {
-            functions[index].symbol.as_ref().is_some_and(|symbol| file.continues(symbol, address))
-        });
-        let index = previous.unwrap_or_else(|| {
+        // Places come in order, so most lie in the symbol of the one before.
+        if !part.as_ref().is_some_and(|symbol| file.continues(symbol, address)) {
             let found = file.symbol_at(address);
+            part = found.clone().ok();
+            let owner = part.as_ref().and_then(|symbol| file.owner(symbol));
+            base = owner.as_ref().map_or(Offset(0), |&(_, offset)| offset);
+            let found = owner.map_or(found, |(function, _)| Ok(function));
             let entry = functions.entry(found);
-            let index = entry.index();
+            index = entry.index();
             entry.or_insert_with_key(|found| Function {
                 file: 0,
                 symbol: found.clone().ok(),
@@ -192,10 +195,9 @@ fn resolve(file: &CodeFile, uses: &Uses) -> Resolved {
                     found.as_ref().map_or_else(Gap::clone, |symbol| file.gap(symbol)),
                 ),
             });
-            index
-        });
+        }
         let function = &mut functions[index];
-        let offset = function.symbol.as_ref().and_then(|symbol| symbol.offset_of(address));
+        let offset = part.as_ref().and_then(|it| Some(Offset(base.0 + it.offset_of(address)?.0)));
         if !used.costs.is_empty() {
             function.costs += &used.costs;
             function.hits.extend(offset.map(|offset| (offset, used.costs.clone())));

@@ -82,7 +82,10 @@ fn inlined_names(
         for function in group.functions.iter().map(|&index| &placement.functions[index]) {
             let Some(symbol) = &function.symbol else { continue };
             for &(offset, _) in &function.hits {
-                names.extend(binary.inlined_at(symbol.start.plus(offset)));
+                names
+                    .extend(binary.inlined_at(crate::code::CodeSource::address_in(
+                        &**binary, symbol, offset,
+                    )));
             }
         }
     });

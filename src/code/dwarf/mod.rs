@@ -20,7 +20,7 @@ use std::sync::Arc;
 use object::{CompressionFormat, Object, ObjectSection};
 
 use super::Elf;
-use crate::graph::{Address, Frames, Graph, Offset, Symbol};
+use crate::graph::{Address, Frames, Graph, Symbol};
 use files::DebugFiles;
 use units::Units;
 
@@ -57,7 +57,9 @@ impl DebugInfo {
     }
 
     pub(super) fn frames(&self, function: &Symbol, graph: &Graph) -> Frames {
-        let address = |index: &usize| function.start.plus(graph.instructions[*index].offset);
+        let address = |index: &usize| {
+            graph.cold_parts.address_of(function.start, graph.instructions[*index].offset)
+        };
         let instructions = graph.instructions.iter().enumerate().map(|(index, instruction)| {
             let block = &graph.blocks[instruction.block].instructions;
             let [first, last] =
@@ -67,8 +69,11 @@ impl DebugInfo {
         self.with_dependent(|_, units| frames::of_instructions(units, function, instructions))
     }
 
-    pub(super) fn frames_at(&self, function: &Symbol, offsets: &[Offset]) -> Frames {
-        let addresses = offsets.iter().map(|&offset| function.start.plus(offset));
+    pub(super) fn frames_at(
+        &self,
+        function: &Symbol,
+        addresses: impl Iterator<Item = Address>,
+    ) -> Frames {
         let instructions = addresses.map(|address| (address, address.0..=address.0));
         self.with_dependent(|_, units| frames::of_instructions(units, function, instructions))
     }

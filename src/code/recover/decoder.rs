@@ -11,7 +11,7 @@ use super::unknown;
 use crate::code::Binary;
 use crate::code::calls::never_returns;
 use crate::graph::assembly::{Assembly, number};
-use crate::graph::{Address, Flow, Instruction, Isa, Offset, Symbol, Target};
+use crate::graph::{Address, ColdParts, Flow, Instruction, Isa, Offset, Symbol, Target};
 
 thread_local! {
     /// By instruction set, and whether it is Thumb. Opening one costs as much as a small function.
@@ -24,6 +24,8 @@ pub(super) struct Decoder<'a> {
     pub(super) thumb: bool,
     pub(super) start: Address,
     pub(super) code: &'a [u8],
+    size: u32,
+    cold_parts: &'a ColdParts,
     engine: DisasmIter<'a, 'a>,
     /// What 32-bit x86 code, which cannot address relative to the pc, keeps in a register.
     pub(super) base: Option<u64>,
@@ -35,20 +37,40 @@ pub(super) struct Decoded {
     pub(super) instruction: Instruction,
     /// Bytes of the function that it reads as data.
     pub(super) data: Option<Range<usize>>,
+    pub(super) destination: Option<Address>,
     pub(super) never_returns: bool,
 }
 
 pub(super) fn with<T>(
     binary: &Binary,
     function: &Symbol,
-    code: &[u8],
+    cold_parts: &ColdParts,
     work: impl FnOnce(Decoder) -> T,
 ) -> Option<T> {
     let (isa, thumb, start) = (binary.elf.isa, binary.is_thumb(function.start), function.start);
+    let mut code = std::borrow::Cow::Borrowed(
+        binary.code(function).filter(|_| function.size <= super::LARGEST_FUNCTION)?,
+    );
+    for part in cold_parts.all() {
+        code.to_mut().resize(part.offset.index(), 0);
+        code.to_mut().extend(binary.code(&part.symbol)?);
+    }
+    let code = &code[..];
     ENGINES.with_borrow_mut(|engines| {
         let engine = engines.entry((isa, thumb)).or_insert_with(|| open(isa, thumb)).as_ref()?;
         let engine = engine.disasm_iter(code, start.0).ok()?;
-        Some(work(Decoder { binary, isa, thumb, start, code, engine, base: None, opened: None }))
+        Some(work(Decoder {
+            binary,
+            isa,
+            thumb,
+            start,
+            code,
+            size: function.size,
+            cold_parts,
+            engine,
+            base: None,
+            opened: None,
+        }))
     })
 }
 
@@ -75,18 +97,33 @@ impl Decoder<'_> {
     }
 
     pub(super) fn offset_of(&self, address: u64) -> Option<Offset> {
-        Address(address).offset_in(self.start, self.code.len() as u32)
+        Address(address)
+            .offset_in(self.start, self.size)
+            .or_else(|| self.cold_parts.offset_of(Address(address)))
+    }
+    pub(super) fn address_of(&self, offset: Offset) -> Address {
+        self.cold_parts.address_of(self.start, offset)
+    }
+    pub(super) fn is_cold(&self, offset: Offset) -> bool {
+        offset.0 >= self.size
+    }
+    pub(super) fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
+        let cold = self.cold_parts.all().iter().map(|part| part.offset.index()..part.end().index());
+        std::iter::once(0..self.size as usize).chain(cold)
+    }
+    pub(super) fn is_mode_guessed(&self) -> bool {
+        self.isa == Isa::Arm && self.binary.symbols.at(self.start).is_none()
     }
 
     /// What an ARM instruction at `offset` sees in the pc when it addresses data.
     pub(super) fn arm_pc(&self, offset: Offset) -> u64 {
-        self.start.plus(offset).0.wrapping_add(if self.thumb { 4 } else { 8 }) & !3
+        self.address_of(offset).0.wrapping_add(if self.thumb { 4 } else { 8 }) & !3
     }
 
     /// An instruction that Capstone does not know still has a length, and control passes it.
     pub(super) fn decode(&mut self, offset: Offset) -> Decoded {
         let rest = &self.code[offset.index()..];
-        self.engine.reset(rest, self.start.plus(offset).0);
+        self.engine.reset(rest, self.address_of(offset).0);
         let known = self.engine.next().map(|found| {
             let (mnemonic, operands) =
                 (found.mnemonic().unwrap_or_default(), found.op_str().unwrap_or_default());
@@ -95,18 +132,25 @@ impl Decoder<'_> {
         let (length, text) = known.unwrap_or_else(|| unknown::describe(self.isa, self.thumb, rest));
         let mut instruction = Instruction::new(offset, &rest[..length], text, Flow::Next);
         let referenced = self.referenced(&instruction);
-        let never_returns = self.aim(&mut instruction, referenced.map(|(address, _)| address));
+        let mut destination = None;
+        let never_returns =
+            self.aim(&mut instruction, referenced.map(|(address, _)| address), &mut destination);
         let data = referenced.and_then(|(address, width)| {
             let start = self.offset_of(address).filter(|_| width > 0)?.index();
             Some(start..self.code.len().min(start + width))
         });
-        Decoded { instruction, data, never_returns }
+        Decoded { instruction, data, destination, never_returns }
     }
 
     /// Sets the flow, and shows its target as an offset or a name. Returns whether it calls a
     /// function that never returns.
-    fn aim(&mut self, instruction: &mut Instruction, referenced: Option<u64>) -> bool {
-        let here = self.start.plus(instruction.offset).0;
+    fn aim(
+        &mut self,
+        instruction: &mut Instruction,
+        referenced: Option<u64>,
+        destination: &mut Option<Address>,
+    ) -> bool {
+        let here = self.address_of(instruction.offset).0;
         let mut direct = None;
         instruction.flow = Flow::of(self.isa, &Assembly::new(&instruction.text), |named| {
             // Capstone prints a RISC-V target as a distance.
@@ -128,8 +172,19 @@ impl Decoder<'_> {
             let _ = write!(text, "{shown:#x}");
         }
         let recurses = instruction.flow == Flow::Call(Target::Local(Offset(0)));
+        *destination = match (direct, referenced) {
+            _ if matches!(target, Target::Local(_)) => None,
+            (Some(address), _) => Some(Address(address)),
+            (None, Some(address)) if self.isa == Isa::Riscv64 => Some(Address(address)),
+            (None, Some(slot)) => Some(self.binary.code_in_slot(Address(slot))),
+            _ => None,
+        };
         let name = match (direct, referenced) {
-            _ if matches!(target, Target::Local(_)) && !recurses => None,
+            _ if matches!(target, Target::Local(to) if !self.is_cold(to) || self.is_cold(instruction.offset))
+                && !recurses =>
+            {
+                None
+            }
             (Some(address), _) => self.binary.name_of_code(Address(address)),
             (None, Some(address)) if self.isa == Isa::Riscv64 => {
                 self.binary.name_of_code(Address(address))
@@ -174,11 +229,11 @@ impl Decoder<'_> {
             _ => 4,
         };
         match self.isa {
-            Isa::X86_64 => Some((displaced(self.start.plus(instruction.end()).0), x86_width)),
+            Isa::X86_64 => Some((displaced(self.address_of(instruction.end()).0), x86_width)),
             Isa::X86
                 if assembly.mnemonic == "add"
                     && assembly.memory().is_none()
-                    && self.base == Some(self.start.plus(instruction.offset).0) =>
+                    && self.base == Some(self.address_of(instruction.offset).0) =>
             {
                 // GCC moves the pc on to the global offset table.
                 self.base = self.base.map(|pc| {
@@ -226,7 +281,7 @@ impl Decoder<'_> {
     ) -> Option<(u64, usize)> {
         if assembly.mnemonic == "auipc" {
             let upper = i64::from((assembly.last_number()? << 12) as i32);
-            let address = self.start.plus(instruction.offset).0.wrapping_add(upper as u64);
+            let address = self.address_of(instruction.offset).0.wrapping_add(upper as u64);
             self.opened = Some((instruction.end(), address));
             return Some((address, 0));
         }

@@ -1,17 +1,24 @@
 //! Recovers a function's graph from its machine code.
 //!
-//! `walk` follows control flow to tell instructions from data, with `tables` for the targets of
-//! switches; `blocks` and `loops` then give the instructions their structure.
+//! `walk` follows control flow to tell instructions from data. `switches` then finds the targets of
+//! indirect jumps, and `blocks` and `loops` give the instructions their structure. Where `dead_ends`
+//! finds that a loop is closed by a call that never returns, those two are run again.
 
 mod blocks;
+mod dead_ends;
 mod decoder;
 mod loops;
+mod switches;
 mod tables;
+mod trace;
 mod unknown;
 mod walk;
 
+use super::eh_frame::EhFrame;
 use super::{Binary, Recovered};
-use crate::graph::{Graph, Offset, Origin, Symbol};
+use crate::graph::{Address, ColdParts, Flow, Graph, Offset, Origin, Symbol, Target};
+use blocks::Transfers;
+pub(super) use walk::Exit;
 
 /// Ten times the largest function of a browser or a compiler.
 pub(super) const LARGEST_FUNCTION: u32 = 4 << 20;
@@ -21,21 +28,127 @@ pub(super) fn function(
     function: &Symbol,
     sampled: &[Offset],
 ) -> Option<Recovered> {
-    let code = binary.code(function).filter(|_| function.size <= LARGEST_FUNCTION)?;
-    let found = decoder::with(binary, function, code, |decoder| walk::walk(decoder, sampled))?;
-    let mut graph = Graph {
-        isa: binary.elf.isa,
-        origin: Origin::MachineCode,
-        managed: binary.elf.is_oat(),
-        by_jit: None,
-        fixed_addresses: binary.elf.fixed_addresses.clone(),
-        blocks: Vec::new(),
-        instructions: found.instructions,
-        ir: Vec::new(),
-        loops: Vec::new(),
-        inlined: Vec::new(),
-    };
-    blocks::divide(&mut graph, &found.cases, &found.dead_ends);
-    loops::find(&mut graph, &[]);
+    let cold_parts = binary.cold_parts(function);
+    let (mut graph, found, mut transfers) =
+        decoder::with(binary, function, &cold_parts, |mut decoder| {
+            let (instructions, found) = walk::walk(&mut decoder, sampled);
+            let graph = Graph {
+                isa: binary.elf.isa,
+                origin: Origin::MachineCode,
+                managed: binary.elf.is_oat(),
+                by_jit: None,
+                fixed_addresses: binary.elf.fixed_addresses.clone(),
+                cold_parts: cold_parts.clone(),
+                blocks: Vec::new(),
+                instructions,
+                ir: Vec::new(),
+                loops: Vec::new(),
+                inlined: Vec::new(),
+            };
+            let mut transfers = Transfers::default();
+            let dead_ends = found.dead_ends.iter().filter_map(|&call| graph.instruction_at(call));
+            transfers.dead_ends.extend(dead_ends);
+            add_detours(&graph, &mut transfers);
+            let mut landing_pads = Vec::new();
+            if found.has_gaps && !graph.managed {
+                landing_pads = add_exceptions(binary, function, &graph, &mut transfers);
+            }
+            if found.has_indirect_jumps {
+                transfers.switches =
+                    switches::find(&graph, &mut decoder, &found, &transfers, &landing_pads);
+            }
+            (graph, found, transfers)
+        })?;
+
+    structure(&mut graph, &transfers);
+    if !graph.loops.is_empty() && !graph.managed {
+        let dead_ends = dead_ends::in_loops(binary, &graph, &found);
+        if !dead_ends.is_empty() {
+            transfers.dead_ends.extend(dead_ends);
+            structure(&mut graph, &transfers);
+        }
+    }
     (!graph.blocks.is_empty()).then_some(Recovered { graph, contradicted: found.contradicted })
+}
+
+/// The direct calls and jumps that leave `code`, which is taken by itself.
+pub(super) fn exits(binary: &Binary, code: &Symbol) -> Vec<Exit> {
+    let walk = |mut decoder: decoder::Decoder| walk::walk(&mut decoder, &[]).1.exits;
+    decoder::with(binary, code, &ColdParts::default(), walk).unwrap_or_default()
+}
+
+/// The targets of the jumps that leave `function`, or `None` if it may also return by itself.
+pub(super) fn tail_calls_if_no_return(binary: &Binary, function: &Symbol) -> Option<Vec<Address>> {
+    decoder::with(binary, function, &ColdParts::default(), |mut decoder| {
+        let (mut offset, mut targets, mut runs_off) = (Offset(0), Vec::new(), true);
+        while offset.0 < function.size {
+            let decoded = decoder.decode(offset);
+            match decoded.instruction.flow {
+                Flow::Return => return None,
+                Flow::Jump(Target::Indirect) | Flow::Branch(Target::Indirect) => return None,
+                Flow::Jump(Target::Outside) | Flow::Branch(Target::Outside) => {
+                    targets.extend(decoded.destination);
+                }
+                _ => {}
+            }
+            if !decoded.instruction.is_nop() {
+                runs_off = decoded.instruction.flow.runs_on();
+            }
+            offset = decoded.instruction.end();
+        }
+        (!runs_off).then_some(targets)
+    })?
+}
+
+fn structure(graph: &mut Graph, transfers: &Transfers) {
+    let dispatchers = blocks::divide(graph, transfers);
+    graph.loops.clear();
+    loops::find(graph, &dispatchers);
+}
+
+/// LLVM can make a cold part a function of its own, which only its owner calls.
+fn add_detours(graph: &Graph, transfers: &mut Transfers) {
+    let part_at = |offset: Offset| graph.cold_parts.at(offset).map(|part| part.offset);
+    let mut continuations = rustc_hash::FxHashMap::default();
+    for (index, instruction) in graph.instructions.iter().enumerate() {
+        let to = match instruction.flow {
+            Flow::Call(Target::Local(to)) if part_at(to) == Some(to) => {
+                continuations.insert(to, graph.instruction_after(index));
+                graph.instruction_at(to)
+            }
+            Flow::Return => part_at(instruction.offset).and_then(|it| *continuations.get(&it)?),
+            _ => None,
+        };
+        transfers.detours.extend(to.map(|to| (index, to)));
+    }
+}
+
+/// Joins calls to the code that catches their exceptions, and returns all landing pads. One that
+/// only cleans up never leads back into the function, so it gets no edges.
+fn add_exceptions(
+    binary: &Binary,
+    function: &Symbol,
+    graph: &Graph,
+    transfers: &mut Transfers,
+) -> Vec<usize> {
+    let Some(table) = EhFrame::read(&binary.elf) else { return Vec::new() };
+    let offset_of = |at: Address| function.offset_of(at).or_else(|| graph.cold_parts.offset_of(at));
+    let parts = graph.cold_parts.all().iter().map(|part| &part.symbol);
+    let sites = ([function].into_iter().chain(parts))
+        .filter_map(|part| table.call_sites(&table.entry_at(part.start)?))
+        .flatten();
+    let mut landing_pads = Vec::new();
+    for site in sites {
+        let pad = offset_of(site.landing_pad).and_then(|at| graph.instruction_from(at));
+        let (Some(pad), Some(start)) = (pad, offset_of(site.start)) else { continue };
+        landing_pads.push(pad);
+        if site.catches {
+            let first = graph.instructions.partition_point(|it| it.offset < start);
+            let calls = (graph.instructions[first..].iter().zip(first..))
+                .take_while(|(it, _)| u64::from(it.offset.0 - start.0) < site.length)
+                .filter(|(it, _)| it.flow.is_call());
+            transfers.catches.extend(calls.map(|(_, call)| (call, pad)));
+        }
+    }
+    landing_pads
 }

@@ -4,82 +4,126 @@
 //! data before anything falls into it. What only the runtime jumps to, such as a catch block, is
 //! then looked for in the gaps. Last, each sampled address gets an instruction, whatever it takes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::decoder::{Decoded, Decoder};
-use super::tables::{self, Table};
+use super::tables::{Bound, Table};
+use super::trace::{self, Destination};
 use super::unknown::UNKNOWN;
-use crate::graph::{Flow, Instruction, Isa, Offset, Target};
+use crate::graph::{Address, Flow, Instruction, Isa, Offset, Target};
 
+/// What the walk has learnt besides the instructions.
+#[derive(Default)]
 pub(super) struct Found {
-    /// In address order.
-    pub(super) instructions: Vec<Instruction>,
-    /// The targets of each switch, by the offset of its jump.
-    pub(super) cases: BTreeMap<Offset, Vec<Offset>>,
-    /// Calls that never return.
-    pub(super) dead_ends: BTreeSet<Offset>,
+    bytes: Vec<Byte>,
+    /// The tables that the code directly before their jumps names, by the offset of the jump.
+    pub(super) tables: FxHashMap<Offset, Table>,
+    /// Calls to functions that are known by name never to return.
+    pub(super) dead_ends: Vec<Offset>,
+    pub(super) exits: Vec<Exit>,
+    pub(super) has_indirect_jumps: bool,
+    /// Whether some code was found that the walk from the entry had not reached.
+    pub(super) has_gaps: bool,
     pub(super) contradicted: bool,
+}
+
+/// A call or a jump to a known address outside the function.
+pub(in crate::code) struct Exit {
+    pub(super) from: Offset,
+    pub(in crate::code) to: Address,
+    pub(in crate::code) is_call: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Byte {
     Free,
-    /// The first of this instruction.
+    /// The first of this instruction, in the order in which they were found.
     Start(u32),
+    /// A later byte of one.
     Inside,
     Data,
 }
 
-struct Walk<'a> {
-    decoder: Decoder<'a>,
+impl Found {
+    pub(super) fn is_data(&self, offset: Offset) -> bool {
+        self.bytes.get(offset.index()) == Some(&Byte::Data)
+    }
+}
+
+struct Walk<'a, 'd> {
+    decoder: &'a mut Decoder<'d>,
     bytes: Vec<Byte>,
+    instructions: Vec<Instruction>,
     pending: BTreeSet<Offset>,
-    /// Tables whose length no comparison gives away, and their jumps.
-    unbounded: Vec<(Offset, Table)>,
+    /// Tables whose length no comparison gives away. They are read once all else has been followed.
+    unbounded: Vec<Table>,
+    known_tables: FxHashSet<(Table, u32)>,
+    table_starts: FxHashSet<Address>,
     indirect_jumps: usize,
     /// Whether an instruction was unknown, or two overlapped, so that boundaries are in doubt.
     irregular: bool,
     found: Found,
 }
 
-pub(super) fn walk(decoder: Decoder, sampled: &[Offset]) -> Found {
+/// Returns the instructions in the order of their offsets.
+pub(super) fn walk(decoder: &mut Decoder, sampled: &[Offset]) -> (Vec<Instruction>, Found) {
+    let mut bytes = vec![Byte::Data; decoder.code.len()];
+    decoder.ranges().for_each(|range| bytes[range].fill(Byte::Free));
     let mut walk = Walk {
-        bytes: vec![Byte::Free; decoder.code.len()],
+        irregular: decoder.is_mode_guessed(),
         decoder,
+        bytes,
+        instructions: Vec::new(),
         pending: BTreeSet::new(),
         unbounded: Vec::new(),
+        known_tables: FxHashSet::default(),
+        table_starts: FxHashSet::default(),
         indirect_jumps: 0,
-        irregular: false,
-        found: Found {
-            instructions: Vec::new(),
-            cases: BTreeMap::new(),
-            dead_ends: BTreeSet::new(),
-            contradicted: false,
-        },
+        found: Found::default(),
     };
     walk.follow(Offset(0));
+    let reached = walk.instructions.len();
     walk.search_gaps();
-    let certain = walk.found.instructions.len();
-    for &offset in sampled {
-        match walk.bytes.get(offset.index()).copied() {
-            None | Some(Byte::Start(_)) => continue,
-            Some(Byte::Free) if !walk.is_padding(offset) => walk.follow(offset),
-            Some(_) => walk.found.contradicted |= !walk.irregular,
-        }
-        if !matches!(walk.bytes[offset.index()], Byte::Start(_)) {
-            let Decoded { instruction, .. } = walk.decoder.decode(offset);
-            walk.keep(instruction);
-        }
+    let unsampled = walk.instructions.len();
+    walk.found.has_gaps = unsampled > reached;
+    walk.found.has_indirect_jumps = walk.indirect_jumps > 0;
+    sampled.iter().for_each(|&offset| walk.add_sample(offset, reached));
+
+    let Walk { decoder, bytes, mut instructions, found, .. } = walk;
+    for (number, instruction) in instructions.iter_mut().enumerate() {
+        instruction.only_sampled |= number >= unsampled || decoder.is_cold(instruction.offset);
     }
-    let mut found = walk.found;
-    found.instructions[certain..]
-        .iter_mut()
-        .for_each(|instruction| instruction.only_sampled = true);
-    found.instructions.sort_by_key(|instruction| instruction.offset);
-    found
+    instructions.sort_by_key(|instruction| instruction.offset);
+    (instructions, Found { bytes, ..found })
 }
 
-impl Walk<'_> {
+impl Walk<'_, '_> {
+    /// Makes an instruction start at `offset`. The first `reached` instructions are those that the
+    /// entry leads to.
+    fn add_sample(&mut self, offset: Offset, reached: usize) {
+        let is_impossible = match self.bytes.get(offset.index()).copied() {
+            None | Some(Byte::Start(_)) => return,
+            Some(Byte::Free) if self.padding_at(offset).is_none() => {
+                self.follow(offset);
+                false
+            }
+            // A label or a landing pad may stand before a `nop`.
+            Some(Byte::Free) => !self.found.has_gaps && !self.found.has_indirect_jumps,
+            Some(Byte::Data) => true,
+            // What was found in a gap may be data that happens to decode.
+            Some(Byte::Inside) => starts_backwards(&self.bytes[..offset.index()])
+                .next()
+                .is_some_and(|number| number < reached),
+        };
+        self.found.contradicted |= is_impossible && !self.irregular;
+        if !matches!(self.bytes[offset.index()], Byte::Start(_)) {
+            let Decoded { instruction, .. } = self.decoder.decode(offset);
+            self.keep(instruction);
+        }
+    }
+
     fn is_free(&self, offset: Offset) -> bool {
         self.bytes.get(offset.index()) == Some(&Byte::Free)
     }
@@ -93,9 +137,9 @@ impl Walk<'_> {
     fn keep(&mut self, instruction: Instruction) {
         let (first, rest) =
             self.bytes[instruction.offset.index()..instruction.end().index()].split_at_mut(1);
-        first[0] = Byte::Start(self.found.instructions.len() as u32);
+        first[0] = Byte::Start(self.instructions.len() as u32);
         rest.iter_mut().filter(|byte| **byte == Byte::Free).for_each(|byte| *byte = Byte::Inside);
-        self.found.instructions.push(instruction);
+        self.instructions.push(instruction);
     }
 
     fn mark_data(&mut self, range: std::ops::Range<usize>) {
@@ -113,8 +157,8 @@ impl Walk<'_> {
                 self.irregular |= self.bytes.get(start.index()) == Some(&Byte::Inside);
                 self.run_from(start);
             }
-            let Some((jump, table)) = self.unbounded.pop() else { return };
-            self.read_table(jump, &table);
+            let Some(table) = self.unbounded.pop() else { return };
+            self.read_table(&table, Bound::None);
         }
     }
 
@@ -122,7 +166,8 @@ impl Walk<'_> {
     fn run_from(&mut self, mut offset: Offset) {
         let mut after_call = false;
         while self.is_free(offset) && !(after_call && self.is_filler(offset)) {
-            let Decoded { instruction, data, never_returns } = self.decoder.decode(offset);
+            let Decoded { instruction, data, destination, never_returns } =
+                self.decoder.decode(offset);
             self.irregular |= instruction.text == UNKNOWN || !self.has_room(&instruction);
             if !self.has_room(&instruction) {
                 return;
@@ -135,8 +180,10 @@ impl Walk<'_> {
                 self.resolve_switch(offset);
             }
             after_call = flow.is_call();
+            let exit = destination.map(|to| Exit { from: offset, to, is_call: after_call });
+            self.found.exits.extend(exit);
             if after_call && never_returns {
-                self.found.dead_ends.insert(offset);
+                self.found.dead_ends.push(offset);
             } else if after_call || flow.runs_on() {
                 offset = next;
                 continue;
@@ -145,8 +192,9 @@ impl Walk<'_> {
         }
     }
 
+    /// Looks for a table in the code directly before `jump`, so that one which lies between the
+    /// instructions is not decoded. Cases that this misses are found in the gaps.
     fn resolve_switch(&mut self, jump: Offset) {
-        // Compilers hoist a table's address out of loops, but rarely further than this.
         const LOOK_BACK: usize = 4096;
         const MOST_SWITCHES: usize = 4096;
         self.indirect_jumps += 1;
@@ -154,48 +202,48 @@ impl Walk<'_> {
             return;
         }
         let window = &self.bytes[jump.index().saturating_sub(LOOK_BACK)..=jump.index()];
-        let earlier = window.iter().rev().filter_map(|byte| match byte {
-            Byte::Start(index) => Some(&self.found.instructions[*index as usize]),
-            _ => None,
-        });
-        match tables::find(&mut self.decoder, &earlier.collect::<Vec<_>>()) {
-            Some(table) if table.entries.is_some() => self.read_table(jump, &table),
-            Some(table) => self.unbounded.push((jump, table)),
-            None => {}
+        let earlier = starts_backwards(window).map(|number| &self.instructions[number]);
+        let Destination::Table(table, bound) = trace::destination(self.decoder, earlier) else {
+            return;
+        };
+        self.found.tables.insert(jump, table);
+        self.table_starts.insert(table.slot(0));
+        if self.known_tables.insert((table, bound.most())) {
+            match bound {
+                Bound::None => self.unbounded.push(table),
+                _ => self.read_table(&table, bound),
+            }
         }
     }
 
-    /// Without a known length, a table ends at the first entry that cannot be one.
-    fn read_table(&mut self, jump: Offset, table: &Table) {
-        const MOST_CASES: u64 = 1 << 12;
+    /// Without a bound, a table ends at the first entry that cannot be one.
+    fn read_table(&mut self, table: &Table, bound: Bound) {
+        const MOST_CASES: u32 = 1 << 12;
         let mut cases = BTreeSet::new();
-        for number in 0..table.entries.unwrap_or(MOST_CASES).min(MOST_CASES) {
+        for number in 0..bound.most().min(MOST_CASES) {
             let slot = table.slot(number);
-            let local_slot = self.decoder.offset_of(slot.0);
-            let target = table
-                .target(number, &self.decoder)
-                .and_then(|address| self.decoder.offset_of(address));
-            let target = target.filter(|at| {
-                at.index() % self.decoder.alignment() == 0
-                    && matches!(self.bytes[at.index()], Byte::Free | Byte::Start(_))
-            });
+            let local_slot = self.decoder.offset_of(slot.0).filter(|_| !table.holds_code);
+            let target = table.target(number, self.decoder);
+            let target =
+                target.and_then(|address| self.decoder.offset_of(address.0)).filter(|at| {
+                    at.index() % self.decoder.alignment() == 0
+                        && matches!(self.bytes[at.index()], Byte::Free | Byte::Start(_))
+                });
             let runs_into_code = local_slot.is_some_and(|at| {
-                !table.holds_code
-                    && (cases.contains(&at)
-                        || matches!(self.bytes[at.index()], Byte::Start(_) | Byte::Inside))
+                cases.contains(&at)
+                    || matches!(self.bytes[at.index()], Byte::Start(_) | Byte::Inside)
             });
-            let is_anothers =
-                number > 0 && self.unbounded.iter().any(|(_, other)| other.slot(0) == slot);
-            if runs_into_code || table.entries.is_none() && (target.is_none() || is_anothers) {
+            let may_have_ended =
+                target.is_none() || number > 0 && self.table_starts.contains(&slot);
+            if runs_into_code || may_have_ended && bound == Bound::None {
                 break;
             }
-            if let Some(at) = local_slot.filter(|_| !table.holds_code) {
+            if let Some(at) = local_slot {
                 self.mark_data(at.index()..at.index() + table.width);
             }
             cases.extend(target);
         }
-        self.pending.extend(&cases);
-        self.found.cases.insert(jump, cases.into_iter().collect());
+        self.pending.extend(cases);
     }
 
     /// Whether the bytes at `offset` only lead up to data, or to the function's end.
@@ -219,15 +267,11 @@ impl Walk<'_> {
         }
         let Decoded { instruction, .. } = self.decoder.decode(offset);
         let text = instruction.text.as_str();
-        let does_nothing = text.contains("nop")
+        let does_nothing = instruction.is_nop()
             || matches!(text, "int3" | "mov r8, r8" | "mov esi, esi")
             || text.starts_with("lea esi, [esi") && !text.contains('+')
             || text.starts_with("lea edi, [edi") && !text.contains('+');
         does_nothing.then_some(instruction.bytes.len())
-    }
-
-    fn is_padding(&mut self, offset: Offset) -> bool {
-        self.padding_at(offset).is_some()
     }
 
     fn search_gaps(&mut self) {
@@ -236,11 +280,21 @@ impl Walk<'_> {
             let mut step = self.decoder.alignment();
             if self.is_free(offset) {
                 match self.padding_at(offset).map_or_else(|| self.probe(offset), Err) {
-                    Ok(()) => self.follow(offset),
+                    Ok(()) => self.follow_gap(offset),
                     Err(length) => step = length,
                 }
             }
             offset.0 += step as u32;
+        }
+    }
+
+    fn follow_gap(&mut self, offset: Offset) {
+        let first = self.instructions.len();
+        self.follow(offset);
+        // The hash in stored reports leaves out a gap's first instruction if its callee has `nop`
+        // in its name, and a hash must never change.
+        if let Some(instruction) = self.instructions.get_mut(first) {
+            instruction.only_sampled = instruction.text.contains("nop");
         }
     }
 
@@ -267,4 +321,12 @@ impl Walk<'_> {
         let joins_code = matches!(self.bytes.get(offset.index()), Some(Byte::Start(_)));
         if joins_code { Ok(()) } else { Err(offset.index() - start.index()) }
     }
+}
+
+/// The instructions that start in `bytes`, from the last to the first.
+fn starts_backwards(bytes: &[Byte]) -> impl Iterator<Item = usize> {
+    bytes.iter().rev().filter_map(|byte| match byte {
+        Byte::Start(number) => Some(*number as usize),
+        _ => None,
+    })
 }

@@ -183,16 +183,9 @@ impl Branches {
         let slow_path = graph
             .slow_path_entered_by(from)
             .filter(|&entry| graph.instructions[entry].offset == to);
-        let successor = graph.blocks[source]
-            .successors
-            .iter()
-            .copied()
-            .find(|&next| graph.entry_offset(next) == Some(to));
-        let Some(next) = slow_path.map(|entry| graph.instructions[entry].block).or(successor)
-        else {
-            return;
-        };
-        graph.through_empty(next).fold(source, |from, to| {
+        let route = slow_path
+            .map_or_else(|| graph.route(source, to), |entry| vec![graph.instructions[entry].block]);
+        route.into_iter().fold(source, |from, to| {
             self.edges.entry((from, to)).or_default().add(counts);
             to
         });
