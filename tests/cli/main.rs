@@ -18,6 +18,7 @@ mod recorders;
 mod recordings;
 mod recovery;
 mod report;
+mod variants;
 
 use support::recording::Recording;
 use support::{Outcome, Sandbox, testdata};

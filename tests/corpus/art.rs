@@ -130,14 +130,7 @@ fn what_aosp_annotates_comes_out_the_same() {
         let ours = sandbox.read("art-annotated.cfg");
         let theirs =
             sandbox.copy("aosp.cfg", &art(&format!("{recording}.aosp.cfg.zst"))).read("aosp.cfg");
-        let (ours, theirs) = (cfg::annotated(&ours), cfg::annotated(&theirs));
-        assert!(theirs.len() >= 7);
-        for (name, text) in theirs {
-            assert!(
-                ours[name].lines().map(str::trim_end).eq(text.lines().map(str::trim_end)),
-                "{name}"
-            );
-        }
+        assert!(cfg::assert_annotates_alike(&ours, &theirs) >= 7);
     }
 }
 

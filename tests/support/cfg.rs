@@ -115,3 +115,17 @@ pub fn annotated(text: &str) -> BTreeMap<&str, &str> {
         text.split("begin_compilation").filter(|part| part.trim_start().starts_with("name \"["));
     compilations.map(|part| (part.split('"').nth(3).unwrap(), part)).collect()
 }
+
+/// Asserts that each compilation with figures in `theirs` is the same in `ours`, spaces at the ends
+/// of lines aside. Returns how many there are.
+#[track_caller]
+pub fn assert_annotates_alike(ours: &str, theirs: &str) -> usize {
+    let (ours, theirs) = (annotated(ours), annotated(theirs));
+    for (name, text) in &theirs {
+        assert!(
+            ours[name].lines().map(str::trim_end).eq(text.lines().map(str::trim_end)),
+            "{name}"
+        );
+    }
+    theirs.len()
+}

@@ -48,7 +48,9 @@ impl Expected {
     pub fn read(path: &Path) -> Self {
         let mut expected = Self { totals: Costs::new(), methods: BTreeMap::new() };
         let hex = |text: &str| u64::from_str_radix(&text[2..], 16).unwrap();
-        for line in std::fs::read_to_string(path).unwrap().lines().skip(1) {
+        let is_packed = path.extension() == Some("zst".as_ref());
+        let bytes = if is_packed { super::unpacked(path) } else { std::fs::read(path).unwrap() };
+        for line in str::from_utf8(&bytes).unwrap().lines().skip(1) {
             let [event, symbol, address, _, offset, samples, count] =
                 line.split('\t').collect::<Vec<_>>()[..]
             else {
