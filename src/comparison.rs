@@ -3,7 +3,7 @@
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::diff::Diff;
 use crate::output::{self, text::Screen};
@@ -42,11 +42,12 @@ pub struct ComparisonOptions {
 /// let report = "testdata/x86_64/report-v1.json";
 /// let comparison = Comparison::new(report, report, ComparisonOptions::default())?;
 /// comparison.write(&mut std::io::stdout())?;
-/// assert!(comparison.regressions(5.0).is_empty());
+/// assert!(comparison.gate(5.0)?.is_empty());
 /// # Ok::<(), anyhow::Error>(())
 /// ```
 pub struct Comparison {
     diff: Diff,
+    warnings: Vec<String>,
     options: ComparisonOptions,
 }
 
@@ -58,7 +59,8 @@ impl Comparison {
         options: ComparisonOptions,
     ) -> Result<Self> {
         let diff = Diff::new([before.as_ref(), after.as_ref()], options.method.as_deref())?;
-        Ok(Self { diff, options })
+        let warnings = diff.warnings.iter().map(ToString::to_string).collect();
+        Ok(Self { diff, warnings, options })
     }
 
     /// Writes the comparison.
@@ -76,16 +78,28 @@ impl Comparison {
     }
 
     /// A sentence for each method that got significantly slower by more than `percent` of its own
-    /// cost, or is new and adds that much to the total.
-    pub fn regressions(&self, percent: f64) -> Vec<String> {
+    /// cost, or is new and adds that much to the total. The gate is passed if there is none.
+    ///
+    /// Fails if there is none but one could have been missed, such as in hot code that a report has
+    /// no graph for.
+    pub fn gate(&self, percent: f64) -> Result<Vec<String>> {
         let found = self.diff.regressions(percent);
-        found
-            .map(|(change, verdict)| output::diff::regression(&self.diff, change, verdict))
-            .collect()
+        let sentences: Vec<_> =
+            found.map(|(change, it)| output::diff::regression(&self.diff, change, it)).collect();
+        match self.diff.blind_spot(percent) {
+            Some(reason) if sentences.is_empty() => bail!("{reason}"),
+            _ => Ok(sentences),
+        }
+    }
+
+    /// Every reason not to pass the [gate](Self::gate): the regressions, or else why it could not
+    /// judge. It is empty only if the gate is passed.
+    pub fn regressions(&self, percent: f64) -> Vec<String> {
+        self.gate(percent).unwrap_or_else(|reason| vec![reason.to_string()])
     }
 
     /// What makes the verdicts doubtful, such as runs that did different work.
     pub fn warnings(&self) -> &[String] {
-        &self.diff.warnings
+        &self.warnings
     }
 }

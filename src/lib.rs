@@ -37,6 +37,7 @@ mod output;
 // What they share, and what drives them.
 mod costs;
 mod cursor;
+mod diagnostic;
 mod disjoint_sets;
 mod files;
 mod graph;

@@ -45,6 +45,20 @@ pub(crate) fn some_of<T: AsRef<str>>(items: &[T], most: usize) -> String {
     }
 }
 
+/// The most bytes of an input that a message quotes.
+pub(crate) const LONGEST_QUOTE: usize = 400;
+
+/// `text` from an input, short enough for a message.
+pub(crate) fn clipped(text: &str) -> String {
+    let end = text.floor_char_boundary(LONGEST_QUOTE);
+    [&text[..end], if end < text.len() { "…" } else { "" }].concat()
+}
+
+/// The first few of `names` from an input, short enough for a message.
+pub(crate) fn quoted_list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    clipped(&some_of(&names.into_iter().collect::<Vec<_>>(), 8))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -268,3 +268,157 @@ fn equal_profiles_seldom_raise_an_alarm_and_a_regression_does() {
     println!("{alarms} false alarms in {TRIALS} comparisons; {found} of 100 regressions found");
     assert!(alarms <= TRIALS / 100 && found >= 95, "{alarms} false alarms, {found} found");
 }
+
+fn symbol(name: &str, file: &str, kind: &str, samples: u64) -> Value {
+    json!({"name": name, "file": file, "kind": kind, "costs": costs(samples)})
+}
+
+fn with_symbols(mut report: Value, symbols: &[Value]) -> Value {
+    report["other_symbols"] = json!(symbols);
+    let count: u64 = symbols.iter().map(|it| support::count(it, "cpu-cycles")).sum();
+    let count = count + report["events"][0]["count"].as_u64().unwrap();
+    report["events"] = json!([{"name": "cpu-cycles", "samples": count / 1000, "count": count}]);
+    report
+}
+
+#[test]
+fn code_without_a_graph_stops_the_gate_only_where_it_could_hide_a_regression() {
+    let run = |name, file, kind, samples| {
+        with_symbols(report(2000, vec![]), &[symbol(name, file, kind, samples)])
+    };
+    let steady = |name, file, kind, samples| {
+        let run = run(name, file, kind, samples);
+        saved(&run, &run)
+    };
+    let kernel = |samples| run("unknown", "[kernel.kallsyms]", "kernel", samples);
+    let libc = |samples| run("memcpy", "libc.so", "native", samples);
+    for sandbox in [
+        saved(&kernel(3000), &kernel(3000)),
+        saved(&libc(3000), &libc(3050)),
+        saved(&libc(100), &libc(300)),
+        steady("unknown", "libz.so", "native", 400),
+    ] {
+        assert_eq!(sandbox.run("diff a.json b.json --fail-above 10").ok().stderr, "");
+    }
+    let with_graph = report(2000, vec![code(F, "1", 3000)]);
+    for (sandbox, words) in [
+        (saved(&kernel(9000), &kernel(9000)), ["53 %", "EVENT:u"]),
+        (saved(&libc(3000), &libc(4500)), ["got slower", "libc.so"]),
+        (steady("unknown", "libz.so", "native", 2000), ["20 %", "libz.so"]),
+        (steady(F, "base.odex", "stale", 2000), ["20 %", "stale dump"]),
+        (saved(&with_graph, &run(F, "base.odex", "stale", 3000)), ["b.json", "stale dump"]),
+        (saved(&with_graph, &run("nterp", "libart.so", "interpreter", 6000)), ["slower", "speed"]),
+        (saved(&run("unknown", "old", "native", 3000), &report(2000, vec![])), ["a.json", "old"]),
+    ] {
+        sandbox.run("diff a.json b.json --fail-above 10").fails(&words);
+    }
+    assert_eq!(gate(&saved(&libc(3000), &libc(4500)), 60), Some(0));
+    // The recording's own symbols are enough to prove a regression.
+    assert_eq!(gate(&saved(&with_graph, &run(F, "base.odex", "stale", 6000)), 10), Some(3));
+}
+
+#[test]
+fn the_gate_does_not_pass_on_too_few_samples_or_a_run_that_is_slower_throughout() {
+    let run = |steady, hash, samples| report(steady, vec![code(F, hash, samples)]);
+    let stopped = |before, after, words| {
+        saved(&before, &after).run("diff a.json b.json --fail-above 10").fails(words);
+    };
+    stopped(run(0, "1", 8), run(0, "2", 20), &["8 and 20 samples are too few"]);
+    stopped(run(1000, "1", 1000), run(3000, "1", 3000), &["+200 % throughout"]);
+    stopped(run(1000, "1", 1000), run(1300, "2", 1300), &["+30 % throughout"]);
+    assert_eq!(gate(&saved(&run(1000, "1", 1000), &run(1300, "1", 1300)), 10), Some(0));
+    assert_eq!(gate(&saved(&run(3000, "1", 3000), &run(1000, "2", 1000)), 10), Some(0));
+}
+
+#[test]
+fn clones_cold_parts_and_renumbered_lambdas_are_paired() {
+    let lambda = |number| format!("void p.C.lambda$main${number}()");
+    let before = vec![
+        code("f(int)", "1", 100),
+        code("f(int) [clone .cold]", "2", 900),
+        code("g.lto_priv.0", "3", 2000),
+        code("a::h::h0123456789abcdef", "4", 3000),
+        code(&lambda(0), "5", 400),
+        code(&lambda(1), "6", 4000),
+    ];
+    let after = vec![
+        code("f(int)", "1", 1000),
+        code("g.part.0", "7", 1500),
+        code("g.isra.0", "8", 500),
+        code("a::h::hfedcba9876543210.llvm.42", "9", 3000),
+        code(&lambda(1), "5", 400),
+        code(&lambda(2), "6", 4000),
+    ];
+    let diff = diff(&saved(&report(0, before), &report(0, after)), "");
+    assert_eq!(items(&diff["methods"]).count(), 5);
+    for found in items(&diff["methods"]) {
+        assert_eq!(found["before"], found["after"], "{}", found["name"]);
+    }
+    assert_eq!(method(&diff, "f(int)")["code_changed"], false);
+}
+
+/// A method of one block, with these instructions.
+fn with_code(name: &str, hash: &str, samples: u64, instructions: &[Value]) -> Value {
+    let mut method = code(name, hash, samples);
+    method["blocks"] = json!([{"name": "B0", "successors": [], "costs": costs(samples),
+                               "instructions": instructions}]);
+    method
+}
+
+fn instruction(text: &str) -> Value {
+    json!({"offset": 0, "text": text, "costs": {}})
+}
+
+#[test]
+fn an_unrelated_function_is_new_and_a_cold_part_alone_is_not_changed_code() {
+    let [sum, divide] = [["ldr w1, [x0]", "add w2, w2, w1"], ["fdiv d0, d0, d1", "fsqrt d0, d0"]]
+        .map(|texts| texts.map(instruction));
+    let run = |name, code: &[Value]| report(1000, vec![with_code(name, name, 3000, code)]);
+    let sandbox = saved(&run("sum", &sum), &run("divide", &divide));
+    assert_eq!(sandbox.run("diff a.json b.json --fail-above 10").says(&["is new"]).status, Some(3));
+
+    let mut whole = run("sum", &sum);
+    let blocks = whole["methods"][0]["blocks"].as_array_mut().unwrap();
+    blocks.push(json!({"name": "B1", "successors": [], "costs": {}, "instructions": divide}));
+    let diff = diff(&saved(&run("sum.cold", &divide), &whole), "");
+    assert_eq!(method(&diff, "sum")["code_changed"], false);
+}
+
+#[test]
+fn calls_are_followed_however_the_json_spells_them() {
+    let mut host = code(F, "1", 5000);
+    host["inlined"] = json!([{"name": "p.C.g", "costs": costs(3000)}]);
+    let before = report(3000, vec![host]);
+    for (key, value) in
+        [("ir", "i7 InvokeStaticOrDirect [i1] p.C.größe"), ("callee", "int p.C.größe()")]
+    {
+        let mut call = instruction("blr lr");
+        call[key] = json!(value);
+        let apart = with_code("int p.C.g()", "3", 1000, &[call]);
+        let after =
+            report(3000, vec![code(F, "2", 2000), apart, code("int p.C.größe()", "4", 2000)]);
+        let sandbox = saved(&before, &after);
+        let plain = diff(&sandbox, "--fail-above 10");
+        assert_eq!(method(&plain, "größe")["moved"]["count"], 2_000_000);
+        for text in [
+            after.to_string().replace('ö', "\\u00f6").replace('I', "\\u0049").replace('/', "\\/"),
+            after.to_string().replace("000,", "e3,").replace(":1,", ":1.0,"),
+            format!("\u{feff}\n{after:#}\n").replace('\n', "\r\n"),
+        ] {
+            assert_eq!(diff(sandbox.write("b.json", text), "--fail-above 10"), plain);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn inlining_is_inferred_from_machine_code() {
+    let sandbox = Sandbox::new();
+    for (folder, output) in [("art/bench/x86_64", "a"), ("art/bench/x86_64-noinline", "b")] {
+        sandbox.copy("base.odex", &corpus(folder).join("base.odex"));
+        sandbox.copy("perf.data", &corpus(folder).join("simpleperf-cpu-clock.data"));
+        sandbox.run(&format!("report -o {output}.json")).ok();
+    }
+    let moved = method(&diff(&sandbox, ""), "insertionSort")["moved"]["count"].as_f64();
+    assert!(moved.unwrap() > 0.0);
+}

@@ -113,7 +113,7 @@ pub(super) struct DiffArgs {
     pub(super) method: Option<String>,
 
     /// Exit with 3 if a method got significantly slower by more than this share of its own cost,
-    /// or a new one adds this share to the total
+    /// or a new one adds this share to the total. Exit with 1 if hot code cannot be judged
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     #[arg(allow_negative_numbers = true)]
     pub(super) fail_above: Option<f64>,

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::args::DiffArgs;
 use super::terminal;
@@ -28,15 +28,22 @@ pub(super) fn run(args: DiffArgs) -> Result<ExitCode> {
     };
 
     let comparison = Comparison::new(&args.before, &args.after, options)?;
-    comparison.warnings().iter().for_each(|warning| terminal::say(terminal::WARNING, warning));
+    let gate = args.fail_above.map(|percent| (percent, comparison.gate(percent)));
+    for warning in comparison.warnings() {
+        // A warning that stops the gate is said once, as the error.
+        if !matches!(&gate, Some((_, Err(reason))) if reason.to_string() == *warning) {
+            terminal::say(terminal::WARNING, warning);
+        }
+    }
     let may_page = format == ComparisonFormat::Text;
     match terminal::deliver(&destination, may_page, |out| comparison.write(out)) {
         // The gate holds even if the reader has seen enough.
         Err(error) if !is_closed_pipe(&error) => return Err(error),
         _ => {}
     }
-    let Some(percent) = args.fail_above else { return Ok(ExitCode::SUCCESS) };
-    let regressions = comparison.regressions(percent);
+    let Some((percent, outcome)) = gate else { return Ok(ExitCode::SUCCESS) };
+    let regressions =
+        outcome.with_context(|| format!("--fail-above {percent} cannot be checked"))?;
     if regressions.is_empty() {
         return Ok(ExitCode::SUCCESS);
     }

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::pairing::Pair;
-use super::stored::{Cost, Costs, Ratios};
+use super::pair::Pair;
+use super::stored::{Cost, Costs, Ratios, difference};
 use super::structure::Structure;
 use super::verdict::Verdict;
 
 pub(crate) struct Change {
     pub(crate) name: String,
+    /// Its name before, if it was renamed or, in a stripped file, moved.
+    pub(crate) former_name: Option<String>,
     pub(crate) file: String,
     /// Here and throughout, an array of two is before and after.
     pub(crate) costs: [Costs; 2],
@@ -39,19 +41,20 @@ impl Change {
                 overheads.entry(kind.clone()).or_default()[side] += costs.of(event);
             }
         }
-        let came_or_went = pair.is_one_sided() && verdict.is_some();
+        let came_or_went = pair.absent_side().is_some() && verdict.is_some();
         Self {
-            name: pair.spokesman().name.to_owned(),
-            file: pair.spokesman().file.to_owned(),
+            name: pair.representative().name.to_owned(),
+            former_name: pair.former_name().map(str::to_owned),
+            file: pair.representative().file.to_owned(),
             costs: pair.costs(),
             primary: pair.cost(event),
             ratios: [0, 1].map(|side| {
                 pair.graphs(side).next().map(|method| method.ratios.clone()).unwrap_or_default()
             }),
             overheads,
-            present: pair.0.each_ref().map(|side| !side.is_empty()),
+            present: pair.sides.each_ref().map(|side| !side.is_empty()),
             graphs: [0, 1].map(|side| pair.graphs(side).count()),
-            code_changed: pair.code_changed(event).or(came_or_went.then_some(true)),
+            code_changed: pair.code_changed.or(came_or_went.then_some(true)),
             verdict,
             callee: None,
             structure: None,
@@ -68,9 +71,4 @@ impl Change {
         !self.is_significant()
             && moved.is_some_and(|moved| moved.count.abs() >= difference(self.primary).abs() / 2.0)
     }
-}
-
-/// The count after, less the count before.
-pub(crate) fn difference([before, after]: [Cost; 2]) -> f64 {
-    (i128::from(after.count) - i128::from(before.count)) as f64
 }

@@ -1,30 +1,49 @@
 //! What changed between two stored JSON reports.
 //!
-//! `read` and `basis` make sure that they can be compared, `pairing` finds each function in both,
-//! `verdict` tells a change from `drift`, `noise` and `inlining`, and `structure` looks inside.
+//! The steps, each with the modules that it uses:
+//!
+//! 1. Read both reports, and check that they can be compared: `read`, `stored`, `compatibility`.
+//! 2. Find each function in both: `pairing`, by names without `clones`' suffixes, by hashes, and by
+//!    `similar` code.
+//! 3. Give each a `verdict`, which allows for `drift`, `noise` and `inlining`.
+//! 4. Look for hot code that got no verdict: `gate`.
+//! 5. Pair the loops and blocks of what changed: `structure`.
 
-mod basis;
+mod adjusted;
+mod calls;
 mod change;
+mod clones;
+mod compatibility;
 mod drift;
+mod features;
+mod gate;
+mod inferred_inlining;
 mod inlining;
+mod instruction;
+mod nameless;
 mod noise;
+mod pair;
 mod pairing;
 mod read;
+mod selection;
+mod similar;
 mod stored;
 pub(crate) mod structure;
 mod verdict;
 
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 use indexmap::IndexSet;
 
-use crate::profile::{Query, not_found};
-pub(crate) use change::{Change, difference};
-pub(crate) use drift::{Drift, Witnesses};
-use pairing::Pair;
+use crate::diagnostic::comparison::ComparisonWarning;
+pub(crate) use change::Change;
+pub(crate) use drift::{Drift, DriftSource};
+use gate::{BlindSpot, Gate};
+use nameless::Nameless;
+use pair::Pair;
 use stored::Report;
-pub(crate) use stored::{Cost, Costs, Ratios};
+pub(crate) use stored::{Cost, Costs, Ratios, difference, is_clock};
 pub(crate) use verdict::Verdict;
 
 pub(crate) struct Diff {
@@ -43,54 +62,72 @@ pub(crate) struct Diff {
     /// With a graph in either report, and without. Largest change first.
     pub(crate) methods: Vec<Change>,
     pub(crate) other_symbols: Vec<Change>,
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Vec<ComparisonWarning>,
+    blind_spots: Vec<BlindSpot>,
 }
 
 impl Diff {
     pub(crate) fn new(paths: [&Path; 2], method: Option<&str>) -> Result<Self> {
         let reports = [read::report(paths[0])?, read::report(paths[1])?];
-        basis::check_scopes(&reports)?;
+        let labels = reports.each_ref().map(|report| report.label.clone());
+        compatibility::check_scopes(&reports)?;
         let mut warnings = Vec::new();
-        let events = basis::common_events(&reports, &mut warnings)?;
-        let (event, isas) = (events[0].as_str(), basis::different_isas(&reports));
-        let totals = reports.each_ref().map(totals);
+        let events = compatibility::common_events(&reports, &mut warnings)?;
+        let (event, isas) = (events[0].as_str(), compatibility::different_isas(&reports));
+        let totals = reports.each_ref().map(Report::totals);
 
         let pairs = pairing::pair(&reports, event);
-        // On another instruction set, no code is the same.
-        let drift = verdict::drift(&pairs, event).filter(|_| isas.is_none());
+        // On another instruction set no code is the same, so nothing shows the drift.
+        let drift = if isas.is_none() { verdict::drift(&pairs, event) } else { None };
+        if let Some(drift) = drift.filter(Drift::is_suspicious) {
+            warnings.push(ComparisonWarning::LargeDrift { percent: drift.percent() });
+        }
+        let nameless = Nameless::new(&pairs, event);
         let total = totals.each_ref().map(|costs| costs.of(event));
-        let verdicts = verdict::judge(&pairs, event, total, drift.as_ref());
-        let judged = verdicts.iter().flatten().count();
-        warnings.extend(doubts(drift.as_ref(), judged));
+        let (verdicts, test) = verdict::judge(&pairs, &nameless, event, total, drift.as_ref());
 
-        let query = method.map(|typed| query(typed, &pairs, &reports)).transpose()?;
-        let mut changes: Vec<_> = (pairs.iter().zip(verdicts))
-            .filter(|(pair, _)| query.as_ref().is_none_or(|it| names(pair).any(|n| it.matches(n))))
-            .map(|(pair, verdict)| {
-                let callee = query.as_ref().and_then(|query| inlined_match(pair, query, event));
-                (pair, Change { callee, ..Change::new(pair, event, verdict) })
-            })
-            .collect();
-        changes.sort_by_key(|(_, Change { primary: [before, after], .. })| {
+        let query = method.map(|typed| selection::query(typed, &pairs, &labels)).transpose()?;
+        let mut selected: Vec<_> = pairs.iter().zip(verdicts).collect();
+        selected.retain(|(pair, _)| query.as_ref().is_none_or(|it| selection::matches(pair, it)));
+        selected.sort_by_cached_key(|(pair, _)| {
+            let [before, after] = pair.cost(event);
             std::cmp::Reverse(before.count.abs_diff(after.count))
         });
-        let opened = changes.iter_mut().filter(|(_, it)| query.is_some() || it.is_significant());
-        warnings.extend(add_structures(opened, event, &reports)?);
+        let gate = Gate {
+            pairs: &selected,
+            nameless: &nameless,
+            test: &test,
+            drift: drift.as_ref(),
+            event,
+            labels: &labels,
+        };
+        let blind_spots = gate.blind_spots();
+        let hiding_any = blind_spots.iter().filter(|spot| spot.growth.is_none());
+        warnings.extend(hiding_any.map(|spot| spot.warning.clone()));
+
+        let change = |(pair, verdict)| {
+            let callee = query.as_ref().and_then(|it| selection::inlined_match(pair, it, event));
+            (pair, Change { callee, ..Change::new(pair, event, verdict) })
+        };
+        let mut changes: Vec<_> = selected.into_iter().map(change).collect();
+        let detailed = changes.iter_mut().filter(|(_, it)| query.is_some() || it.is_significant());
+        warnings.extend(add_structures(detailed, event, &labels)?);
 
         let (methods, other_symbols) =
             changes.into_iter().map(|(_, change)| change).partition(|it| it.graphs != [0, 0]);
         Ok(Self {
-            labels: reports.each_ref().map(|report| report.label.clone()),
             ratios: reports.each_ref().map(|report| report.ratios.clone()),
             method: query.map(|query| query.typed),
+            judged: test.methods,
+            labels,
             events,
             totals,
             isas,
             drift,
-            judged,
             methods,
             other_symbols,
             warnings,
+            blind_spots,
         })
     }
 
@@ -103,103 +140,33 @@ impl Diff {
         let judged = self.methods.iter().filter_map(|it| Some((it, it.verdict.as_ref()?)));
         judged.filter(move |(_, verdict)| verdict.exceeds(percent))
     }
-}
 
-/// Whether `event` counts nanoseconds.
-pub(crate) fn is_clock(event: &str) -> bool {
-    event.starts_with("cpu-clock") || event.starts_with("task-clock")
-}
-
-fn totals(report: &Report) -> Costs {
-    let events = report.events.iter();
-    Costs(
-        events
-            .map(|it| (it.name[..].into(), Cost { samples: it.samples, count: it.count }))
-            .collect(),
-    )
-}
-
-fn doubts(drift: Option<&Drift>, judged: usize) -> Option<String> {
-    if judged == 0 {
-        let doubt = "no method can be judged, because a report has no graphs or no symbols; write \
-                     both with --cfg or --symfs";
-        return Some(doubt.to_owned());
+    /// Why a gate of `percent` could have missed a regression, if it could.
+    pub(crate) fn blind_spot(&self, percent: f64) -> Option<&ComparisonWarning> {
+        let matters = |spot: &&BlindSpot| spot.growth.is_none_or(|growth| growth > percent);
+        self.blind_spots.iter().find(matters).map(|spot| &spot.warning)
     }
-    drift.filter(|drift| drift.is_suspicious()).map(|drift| {
-        format!(
-            "code that did not change differs by {:+.0} % throughout, which counts as drift; \
-             check that both runs did the same work",
-            (drift.factor - 1.0) * 100.0
-        )
-    })
-}
-
-/// What METHOD can find a pair by: its own names, and those of what it inlined.
-fn names<'a>(pair: &Pair<'a>) -> impl Iterator<Item = &'a str> {
-    let inlined = (0..2).flat_map(|side| pair.graphs(side)).flat_map(|method| &method.inlined);
-    pair.code().flat_map(|code| code.names()).chain(inlined.map(|callee| callee.name.as_str()))
-}
-
-/// The inlined function that `query` finds a pair by, if it is not by its own name.
-fn inlined_match(pair: &Pair, query: &Query, event: &str) -> Option<(String, [Cost; 2])> {
-    let (mut name, mut costs) = (None, [Cost::default(); 2]);
-    for (side, cost) in costs.iter_mut().enumerate() {
-        let inlined = pair.graphs(side).flat_map(|method| &method.inlined);
-        for callee in inlined.filter(|callee| query.matches(&callee.name)) {
-            name.get_or_insert_with(|| clipped(&callee.name));
-            *cost += callee.costs.of(event);
-        }
-    }
-    let is_named = pair.code().flat_map(|code| code.names()).any(|name| query.matches(name));
-    name.filter(|_| !is_named).map(|name| (name, costs))
-}
-
-fn query(typed: &str, pairs: &[Pair], [before, after]: &[Report; 2]) -> Result<Query> {
-    let all = || pairs.iter().flat_map(names);
-    let mut query = Query::new(typed);
-    ensure!(!query.typed.is_empty(), "METHOD is empty; give part of a name, or leave it out");
-    query.narrow_to(all());
-    if !all().any(|name| query.matches(name)) {
-        let hints = all().filter(|name| name.len() <= LONGEST_QUOTE);
-        bail!("{} and {}: {}", before.label, after.label, not_found(&query, hints));
-    }
-    Ok(query)
 }
 
 /// Compares the graphs of `changes` while memory allows, and returns a warning if it did not.
 fn add_structures<'c, 'p: 'c, 'a: 'p>(
     changes: impl Iterator<Item = &'c mut (&'p Pair<'a>, Change)>,
     event: &str,
-    reports: &[Report; 2],
-) -> Result<Option<String>> {
-    let (mut room, mut left_out) = (read::MOST_VALUES, 0);
+    labels: &[String; 2],
+) -> Result<Option<ComparisonWarning>> {
+    let (mut budget, mut left_out) = (read::Budget::new(), 0);
     for (pair, change) in changes {
-        let [Some(before), Some(after)] = [0, 1].map(|side| pair.graphs(side).next()) else {
+        let [Some(before), Some(after)] = [0, 1].map(|side| pair.main_graph(side)) else {
             continue;
         };
         if before.isa != after.isa {
             continue;
         }
-        let size = read::values_in(before.blocks.get()).max(read::values_in(after.blocks.get()));
-        if size > room {
+        if budget.spend(read::size(before).max(read::size(after))) {
+            change.structure = Some(Box::new(structure::compare([before, after], event, labels)?));
+        } else {
             left_out += 1;
-            continue;
         }
-        room -= size;
-        change.structure = Some(Box::new(structure::compare([before, after], event, reports)?));
     }
-    Ok((left_out > 0).then(|| {
-        format!(
-            "the graphs are too large to pair loops and blocks in {}; name fewer with METHOD",
-            crate::text::counted(left_out, "method")
-        )
-    }))
-}
-
-const LONGEST_QUOTE: usize = 400;
-
-/// `text` from an input, short enough for a message.
-fn clipped(text: &str) -> String {
-    let end = text.floor_char_boundary(LONGEST_QUOTE);
-    [&text[..end], if end < text.len() { "…" } else { "" }].concat()
+    Ok((left_out > 0).then_some(ComparisonWarning::GraphsTooLarge { methods: left_out }))
 }

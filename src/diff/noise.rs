@@ -5,14 +5,14 @@ use super::stored::Cost;
 /// The share of comparisons of equal runs in which any method may be called changed.
 const FALSE_ALARM_RATE: f64 = 0.01;
 
-/// A cost that can be split and moved.
+/// A cost in floating point, so that a fraction of it can be given to another function.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Tally {
+pub(super) struct FractionalCost {
     pub(super) samples: f64,
     pub(super) count: f64,
 }
 
-impl Tally {
+impl FractionalCost {
     /// Adds `other` that many times. Nothing falls below zero.
     pub(super) fn add(&mut self, other: Self, times: f64) {
         self.samples = (self.samples + other.samples * times).max(0.0);
@@ -25,7 +25,7 @@ impl Tally {
     }
 }
 
-impl From<Cost> for Tally {
+impl From<Cost> for FractionalCost {
     fn from(cost: Cost) -> Self {
         Self { samples: cost.samples as f64, count: cost.count as f64 }
     }
@@ -43,18 +43,33 @@ pub(super) struct Expectation {
 }
 
 impl Expectation {
+    /// By how much the second count is above what the first predicts.
+    pub(super) fn excess(&self, [before, after]: [FractionalCost; 2]) -> f64 {
+        after.count - before.count * self.factor
+    }
+
+    /// The part of the cost on `side` that is above what the other side predicts.
+    pub(super) fn surplus(&self, costs: [FractionalCost; 2], side: usize) -> FractionalCost {
+        let count = self.excess(costs) * if side == 0 { -self.factor.recip() } else { 1.0 };
+        let mut part = FractionalCost::default();
+        if count > 0.0 {
+            part.add(costs[side], count / costs[side].count);
+        }
+        part
+    }
+
     /// By how many standard deviations the second cost is above what the first predicts.
     ///
-    /// Given their sum, the samples fall on the two sides binomially. This is the signed root of
-    /// that likelihood ratio, which unlike a difference over its error holds down to no samples
-    /// at all, widened by Williams' factor for the extra variance.
-    pub(super) fn sigmas(&self, tallies: [Tally; 2]) -> f64 {
-        let [before, after] = tallies.map(|tally| tally.period().map_or(0.0, |_| tally.samples));
-        let periods = [0, 1].map(|side| tallies[side].period().unwrap_or(self.periods[side]));
+    /// Given their sum, the samples fall on the two sides binomially. This is the signed square root
+    /// of the likelihood-ratio statistic for that split. Unlike a difference divided by its standard
+    /// error, it stays valid when a side has no samples. Williams' factor allows for `variance`.
+    pub(super) fn sigmas(&self, costs: [FractionalCost; 2]) -> f64 {
+        let [before, after] = costs.map(|cost| cost.period().map_or(0.0, |_| cost.samples));
+        let periods = [0, 1].map(|side| costs[side].period().unwrap_or(self.periods[side]));
         let (all, odds) = (before + after, self.factor * periods[0] / periods[1]);
         let expected = [all / (1.0 + odds), all * odds / (1.0 + odds)];
         let surplus = after - expected[1];
-        // Half a sample is the correction for counting in whole ones.
+        // Half a sample is the continuity correction, since samples come in whole numbers.
         if surplus.abs() <= 0.5 {
             return 0.0;
         }
@@ -66,7 +81,7 @@ impl Expectation {
     }
 }
 
-/// Whether `sigmas` is too many for chance, when that many methods had a try (Bonferroni).
+/// Whether `sigmas` is too many for chance, when `tests` methods are tested (Bonferroni).
 pub(super) fn is_significant(sigmas: f64, tests: usize) -> bool {
     // Mills' bound on both tails of the normal distribution. Where it matters it is within 13 %.
     let density = (-sigmas * sigmas / 2.0).exp() / std::f64::consts::TAU.sqrt();
@@ -78,9 +93,11 @@ mod tests {
     use super::*;
 
     fn sigmas(samples: [f64; 2], periods: [f64; 2]) -> f64 {
-        let tally =
-            |side: usize| Tally { samples: samples[side], count: samples[side] * periods[side] };
-        Expectation { factor: 1.0, variance: 0.0, periods }.sigmas([0, 1].map(tally))
+        let cost = |side: usize| FractionalCost {
+            samples: samples[side],
+            count: samples[side] * periods[side],
+        };
+        Expectation { factor: 1.0, variance: 0.0, periods }.sigmas([0, 1].map(cost))
     }
 
     #[test]

@@ -6,17 +6,18 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::error::Category;
 use serde_json::value::RawValue;
 
-use super::stored::{Block, Method, Report};
-use crate::text::grouped;
+use super::stored::{Method, Report, Whole};
+use crate::text::{clipped, grouped};
 
 /// The newest `format_version` that [`super::stored`] describes.
 const NEWEST_VERSION: u64 = 1;
 const MOST_BYTES: u64 = 768 << 20;
 /// A value of three bytes can take a hundred once parsed, so the file's size does not bound memory.
-pub(super) const MOST_VALUES: usize = 4_000_000;
+const MOST_VALUES: usize = 4_000_000;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 const MAKE_ONE: &str = "write one with `perf2cfg report -o NAME.json`";
@@ -31,13 +32,44 @@ pub(super) fn report(path: &Path) -> Result<Report> {
     Ok(Report { label, ..report })
 }
 
-pub(super) fn blocks(method: &Method) -> Result<Vec<Block>> {
+pub(super) fn blocks<Block: DeserializeOwned>(method: &Method) -> Result<Vec<Block>> {
     serde_json::from_str(method.blocks.get())
-        .map_err(|error| anyhow!("in its `blocks`, {}", super::clipped(&error.to_string())))
+        .map_err(|error| anyhow!("in its `blocks`, {}", clipped(&error.to_string())))
+}
+
+/// About how many values the graph of `method` has.
+pub(super) fn size(method: &Method) -> usize {
+    values_in(method.blocks.get())
+}
+
+/// How many more values of graphs one step of a comparison may parse.
+pub(super) struct Budget(usize);
+
+impl Budget {
+    pub(super) fn new() -> Self {
+        Self(MOST_VALUES)
+    }
+
+    /// Whether that many were left.
+    pub(super) fn spend(&mut self, values: usize) -> bool {
+        let is_left = values <= self.0;
+        if is_left {
+            self.0 -= values;
+        }
+        is_left
+    }
+
+    /// The blocks of `method`, unless they are too many or damaged.
+    pub(super) fn blocks<Block: DeserializeOwned>(
+        &mut self,
+        method: &Method,
+    ) -> Option<Vec<Block>> {
+        if self.spend(size(method)) { blocks(method).ok() } else { None }
+    }
 }
 
 /// About how many values some JSON holds, however it is laid out.
-pub(super) fn values_in(json: &str) -> usize {
+fn values_in(json: &str) -> usize {
     memchr::memchr_iter(b',', json.as_bytes()).count()
 }
 
@@ -103,11 +135,11 @@ fn parse(bytes: &[u8]) -> Result<Report> {
 fn check_version(text: &str) -> Result<()> {
     #[derive(Deserialize)]
     struct Header {
-        format_version: Option<u64>,
-        diff_version: Option<u64>,
+        format_version: Option<Whole>,
+        diff_version: Option<IgnoredAny>,
     }
     let header: Header = from_json(text)?;
-    match header.format_version {
+    match header.format_version.map(|Whole(version)| version) {
         Some(1..=NEWEST_VERSION) => Ok(()),
         Some(version @ 1..) => bail!(
             "its format_version is {version}, which is newer than the {NEWEST_VERSION} that this \
@@ -153,8 +185,8 @@ fn from_json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
         let cause = match error.classify() {
             Category::Eof => "this JSON is cut short",
             Category::Syntax | Category::Io => "this is not valid JSON",
-            Category::Data => "this JSON is not a sound report",
+            Category::Data => "this JSON is not a valid report",
         };
-        anyhow!("{cause}: {}; {MAKE_ONE}", super::clipped(&error.to_string()))
+        anyhow!("{cause}: {}; {MAKE_ONE}", clipped(&error.to_string()))
     })
 }

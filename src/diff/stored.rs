@@ -1,16 +1,31 @@
 //! What a comparison needs of a stored JSON report.
 //!
-//! These types are apart from those that write reports, because they must go on reading every
+//! These types are separate from those that write reports, because they must go on reading every
 //! version that was ever written. Unknown keys are skipped, and few are required.
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::de::{Error, IgnoredAny};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Number;
 use serde_json::value::RawValue;
+
+/// An integer in any spelling. Tools that save JSON again may write `1e+17` or `5.0`.
+#[derive(Clone, Copy, Deserialize)]
+pub(super) struct Whole(#[serde(deserialize_with = "whole")] pub(super) u64);
+
+fn whole<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    let number = Number::deserialize(deserializer)?;
+    let float = || number.as_f64().filter(|value| *value >= 0.0 && value.fract() == 0.0);
+    let value = number.as_u64().or_else(|| float().map(|value| value as u64));
+    value.ok_or_else(|| Error::custom(format_args!("{number} is not a whole number")))
+}
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
 pub(crate) struct Cost {
+    #[serde(deserialize_with = "whole")]
     pub(crate) samples: u64,
+    #[serde(deserialize_with = "whole")]
     pub(crate) count: u64,
 }
 
@@ -19,6 +34,16 @@ impl std::ops::AddAssign for Cost {
         self.samples = self.samples.saturating_add(other.samples);
         self.count = self.count.saturating_add(other.count);
     }
+}
+
+/// The count after, less the count before.
+pub(crate) fn difference([before, after]: [Cost; 2]) -> f64 {
+    (i128::from(after.count) - i128::from(before.count)) as f64
+}
+
+/// Whether `event` counts nanoseconds.
+pub(crate) fn is_clock(event: &str) -> bool {
+    event.starts_with("cpu-clock") || event.starts_with("task-clock")
 }
 
 /// By event. One that is missing cost nothing.
@@ -55,12 +80,20 @@ pub(super) struct Report {
     pub(super) other_symbols: Vec<Symbol>,
 }
 
+impl Report {
+    pub(super) fn totals(&self) -> Costs {
+        let total =
+            |it: &Event| (it.name[..].into(), Cost { samples: it.samples, count: it.count });
+        Costs(self.events.iter().map(total).collect())
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Scope {
     pub(super) dso: Vec<String>,
-    pub(super) pid: Vec<u32>,
-    pub(super) tid: Vec<u32>,
+    pub(super) pid: Vec<Whole>,
+    pub(super) tid: Vec<Whole>,
     pub(super) comm: Vec<String>,
     pub(super) method: Option<String>,
 }
@@ -68,7 +101,9 @@ pub(super) struct Scope {
 #[derive(Deserialize)]
 pub(super) struct Event {
     pub(super) name: String,
+    #[serde(deserialize_with = "whole")]
     pub(super) samples: u64,
+    #[serde(deserialize_with = "whole")]
     pub(super) count: u64,
 }
 
@@ -77,6 +112,9 @@ pub(super) struct Symbol {
     pub(super) name: String,
     #[serde(default)]
     pub(super) file: String,
+    /// Its kind of coverage, which says why it has no graph.
+    #[serde(default)]
+    pub(super) kind: String,
     pub(super) costs: Costs,
 }
 
@@ -87,6 +125,8 @@ pub(super) struct Method {
     pub(super) aliases: Vec<String>,
     #[serde(default)]
     pub(super) file: String,
+    #[serde(default, deserialize_with = "whole")]
+    pub(super) address: u64,
     #[serde(default)]
     pub(super) isa: String,
     #[serde(default)]
@@ -129,11 +169,12 @@ pub(super) struct Block {
 
 #[derive(Deserialize)]
 pub(super) struct Instruction {
+    #[serde(deserialize_with = "whole")]
     pub(super) offset: u64,
     pub(super) text: String,
     pub(super) costs: Costs,
     pub(super) overhead: Option<String>,
-    pub(super) target: Option<u64>,
+    pub(super) target: Option<IgnoredAny>,
     #[serde(default)]
     pub(super) patched: bool,
 }

@@ -7,6 +7,7 @@ mod annotate;
 mod bad_input;
 mod branches;
 mod events;
+mod gate;
 mod hashes;
 mod matching;
 mod names;

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
 
+use crate::diff::instruction::{mnemonic, without_addresses};
 use crate::diff::stored::{Cost, Instruction};
-use crate::graph::assembly::Assembly;
 
 /// Myers' algorithm is quadratic at worst, so longer blocks are compared in pieces.
 const PIECE: usize = 512;
@@ -27,7 +27,7 @@ pub(crate) struct Line {
 
 /// Every instruction of both blocks, or none if they are the same.
 pub(super) fn lines(code: [&[Instruction]; 2], event: &str, by_mnemonic: bool) -> Vec<Line> {
-    let key = |it| if by_mnemonic { mnemonic(it).into() } else { essence(it) };
+    let key = |it| if by_mnemonic { mnemonic(it).into() } else { without_addresses(it) };
     let keys = code.map(|code| code.iter().map(key).collect::<Vec<_>>());
     if keys[0] == keys[1] {
         return Vec::new();
@@ -68,31 +68,4 @@ fn first_steps(keys: [&[Cow<str>]; 2]) -> Vec<DiffOp> {
         is_cut && last.tag() != DiffTag::Equal && last.old_range().start >= PIECE / 2
     });
     steps
-}
-
-/// Its text, without the numbers that only say where things were put.
-pub(super) fn essence(instruction: &Instruction) -> Cow<'_, str> {
-    let text = instruction.text.as_str();
-    let address_start = if instruction.patched {
-        0
-    } else if instruction.target.is_some() || text.contains("(addr ") {
-        // Earlier operands are real, such as the bit that `tbz` tests.
-        text.rfind(',').unwrap_or(0)
-    } else if let Some(start) = text.find("[pc") {
-        start
-    } else {
-        return text.into();
-    };
-    let (kept, address) = text.split_at(address_start);
-    let words = address.split(|c: char| !c.is_ascii_alphanumeric());
-    let words = words.filter(|word| word.starts_with(|c: char| c.is_ascii_alphabetic()));
-    [kept].into_iter().chain(words).collect::<Vec<_>>().join(" ").into()
-}
-
-/// Its mnemonic, less what ART and Capstone spell differently: x86 conditions and widths.
-pub(super) fn mnemonic(instruction: &Instruction) -> &str {
-    let mnemonic = Assembly::new(&instruction.text).mnemonic;
-    let family = ["jmp", "j", "cmov", "set", "movsx", "movzx"];
-    let family = family.into_iter().find(|start| mnemonic.starts_with(start));
-    family.unwrap_or_else(|| mnemonic.trim_end_matches('q'))
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::outline::{Block, Loop, Outline};
+use super::summary::{Block, Loop, Summary};
 
 /// How many places from its own a counterpart is looked for, which keeps the time linear.
-const REACH: usize = 16;
+const SEARCH_WINDOW: usize = 16;
 /// Of a score from 0 to 1. The same place in the same structure is just enough, and so is the
 /// same code in any place.
 const LEAST_SCORE: f32 = 0.45;
@@ -13,10 +13,10 @@ const LEAST_SCORE: f32 = 0.45;
 /// For each item before, its counterpart after.
 type Partners = Vec<Option<usize>>;
 
-pub(super) fn loops(outlines: &[Outline; 2]) -> Partners {
-    let loops = outlines.each_ref().map(|outline| &outline.loops);
+pub(super) fn loops(summaries: &[Summary; 2]) -> Partners {
+    let loops = summaries.each_ref().map(|summary| &summary.loops);
     let score = |a: &Loop, b: &Loop, nearness: f32| {
-        0.5 * a.content.likeness(&b.content)
+        0.5 * a.content.similarity(&b.content)
             + 0.2 * f32::from(a.height == b.height)
             + 0.15 * f32::from(a.part.depth == b.part.depth)
             + 0.15 * nearness
@@ -28,27 +28,27 @@ pub(super) fn loops(outlines: &[Outline; 2]) -> Partners {
 }
 
 /// Blocks are paired only within paired loops, or outside them all.
-pub(super) fn blocks(outlines: &[Outline; 2], loop_partners: &Partners) -> Partners {
+pub(super) fn blocks(summaries: &[Summary; 2], loop_partners: &Partners) -> Partners {
     // A region is a pair of loops, and has the index of the second.
-    let mut own_regions = [loop_partners.clone(), vec![None; outlines[1].loops.len()]];
+    let mut own_regions = [loop_partners.clone(), vec![None; summaries[1].loops.len()]];
     loop_partners.iter().flatten().for_each(|&after| own_regions[1][after] = Some(after));
     let mut regions: BTreeMap<_, [Vec<_>; 2]> = BTreeMap::new();
-    for (side, (outline, mut region_of)) in outlines.iter().zip(own_regions).enumerate() {
-        for (index, inner) in outline.loops.iter().enumerate() {
+    for (side, (summary, mut region_of)) in summaries.iter().zip(own_regions).enumerate() {
+        for (index, inner) in summary.loops.iter().enumerate() {
             region_of[index] = region_of[index].or_else(|| region_of[inner.parent?]);
         }
-        for (index, block) in outline.blocks.iter().enumerate() {
+        for (index, block) in summary.blocks.iter().enumerate() {
             let region = block.innermost_loop.and_then(|around| region_of[around]);
             regions.entry(region).or_default()[side].push((index, block));
         }
     }
     let score = |a: &Block, b: &Block, nearness: f32| {
-        0.5 * a.content.likeness(&b.content)
+        0.5 * a.content.similarity(&b.content)
             + 0.25 * f32::from(a.role == b.role)
             + 0.25 * f32::from(a.role.is_header && b.role.is_header)
             + 0.25 * nearness
     };
-    let mut partners = vec![None; outlines[0].blocks.len()];
+    let mut partners = vec![None; summaries[0].blocks.len()];
     for members in regions.into_values() {
         assign(members, |it| it.content.fingerprint, score, &mut partners);
     }
@@ -85,7 +85,9 @@ fn assign<T>(
     let mut candidates = Vec::new();
     for (rank, &a) in rest[0].iter().enumerate() {
         let opposite = rank * rest[1].len() / rest[0].len();
-        for &b in rest[1][opposite.saturating_sub(REACH)..].iter().take(2 * REACH + 1) {
+        for &b in
+            rest[1][opposite.saturating_sub(SEARCH_WINDOW)..].iter().take(2 * SEARCH_WINDOW + 1)
+        {
             let nearness = 1.0 - (position(0, a) - position(1, b)).abs();
             let score = score(items[0][a].1, items[1][b].1, nearness);
             if score >= LEAST_SCORE {

@@ -1,19 +1,20 @@
 //! The loops and blocks of two compilations of a method, paired by what they are.
 //!
-//! Names and offsets all shift with the smallest change, so they play no part in it.
+//! Names and offsets all shift with the smallest change, so they are not used as evidence.
 
 mod edits;
 mod matching;
-mod outline;
-
-use std::collections::BTreeMap;
+mod part;
+mod summary;
 
 use anyhow::{Result, anyhow};
 
-use super::stored::{Cost, Costs, Method, Report};
-use super::{clipped, difference, read};
+use super::read;
+use super::stored::{Cost, Method, difference};
+use crate::text::clipped;
 pub(crate) use edits::{Edit, Line};
-use outline::Outline;
+pub(crate) use part::Part;
+use summary::Summary;
 
 pub(crate) struct Structure {
     pub(crate) instructions: [usize; 2],
@@ -33,21 +34,6 @@ pub(crate) struct Paired {
     pub(crate) lines: Vec<Line>,
 }
 
-#[derive(Clone, Default)]
-pub(crate) struct Part {
-    /// A loop has its header's name.
-    pub(crate) name: String,
-    /// How many loops it is in. A loop is in itself.
-    pub(crate) depth: usize,
-    pub(crate) costs: Costs,
-    /// Of the primary event: all of it, and what is in no inner loop.
-    pub(crate) primary: Cost,
-    own_count: u64,
-    pub(crate) instructions: usize,
-    /// Of the primary event, by kind.
-    pub(crate) overheads: BTreeMap<std::sync::Arc<str>, Cost>,
-}
-
 impl Paired {
     pub(crate) fn primary(&self) -> [Cost; 2] {
         self.sides.each_ref().map(|side| side.as_ref().map(|it| it.primary).unwrap_or_default())
@@ -60,7 +46,7 @@ impl Paired {
 
 impl Structure {
     /// The loop that has at least half of a method's change, not counting its inner loops.
-    pub(crate) fn loop_behind(&self, method: [Cost; 2]) -> Option<&Paired> {
+    pub(crate) fn main_loop(&self, method: [Cost; 2]) -> Option<&Paired> {
         let share = |paired: &Paired| {
             let own =
                 |side: usize| paired.sides[side].as_ref().map_or(0.0, |it| it.own_count as f64);
@@ -74,32 +60,32 @@ impl Structure {
 pub(super) fn compare(
     methods: [&Method; 2],
     event: &str,
-    reports: &[Report; 2],
+    labels: &[String; 2],
 ) -> Result<Structure> {
-    let outline = |side: usize| {
+    let summary = |side: usize| {
         let method = methods[side];
-        read::blocks(method).and_then(|blocks| Outline::new(method, blocks, event)).map_err(
+        read::blocks(method).and_then(|blocks| Summary::new(method, blocks, event)).map_err(
             |cause| {
                 anyhow!(
                     "{}: the graph of {} is damaged: {cause}; write the report again",
-                    reports[side].label,
+                    labels[side],
                     clipped(&method.name)
                 )
             },
         )
     };
-    let outlines = [outline(0)?, outline(1)?];
+    let summaries = [summary(0)?, summary(1)?];
     let mixed_origins = methods[0].origin != methods[1].origin;
     let is_same_code = methods[0].code_hash == methods[1].code_hash;
 
-    let loop_partners = matching::loops(&outlines);
-    let block_partners = matching::blocks(&outlines, &loop_partners);
-    let loops = rows(&loop_partners, outlines[1].loops.len()).into_iter().map(|row| Paired {
-        sides: [0, 1].map(|side| row[side].map(|at| outlines[side].loops[at].part.clone())),
+    let loop_partners = matching::loops(&summaries);
+    let block_partners = matching::blocks(&summaries, &loop_partners);
+    let loops = rows(&loop_partners, summaries[1].loops.len()).into_iter().map(|row| Paired {
+        sides: [0, 1].map(|side| row[side].map(|at| summaries[side].loops[at].part.clone())),
         lines: Vec::new(),
     });
-    let blocks = rows(&block_partners, outlines[1].blocks.len()).into_iter().map(|row| {
-        let blocks = [0, 1].map(|side| row[side].map(|at| &outlines[side].blocks[at]));
+    let blocks = rows(&block_partners, summaries[1].blocks.len()).into_iter().map(|row| {
+        let blocks = [0, 1].map(|side| row[side].map(|at| &summaries[side].blocks[at]));
         let code = blocks.map(|block| block.map_or(&[][..], |block| &block.code));
         Paired {
             sides: blocks.map(|block| block.map(|block| block.part.clone())),
@@ -107,15 +93,15 @@ pub(super) fn compare(
         }
     });
     Ok(Structure {
-        instructions: (outlines.each_ref())
-            .map(|outline| outline.blocks.iter().map(|block| block.code.len()).sum()),
+        instructions: (summaries.each_ref())
+            .map(|summary| summary.blocks.iter().map(|block| block.code.len()).sum()),
         mixed_origins,
         loops: loops.collect(),
         blocks: blocks.collect(),
     })
 }
 
-/// Both sides in the order of the second. What only the first has follows what it followed there.
+/// The pairs in the order of the code after. An item that is gone comes after its former predecessor.
 fn rows(partners: &[Option<usize>], after_count: usize) -> Vec<[Option<usize>; 2]> {
     let mut rows: Vec<_> = (0..after_count).map(|at| ((at + 1, 0), [None, Some(at)])).collect();
     let mut place = 0;

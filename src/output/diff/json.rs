@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use serde::{Serialize, Serializer};
 
 use crate::diff::structure::{Edit, Line, Paired, Part};
-use crate::diff::{Change, Cost, Costs, Diff, Drift, Ratios, Witnesses};
+use crate::diff::{Change, Cost, Costs, Diff, Drift, DriftSource, Ratios};
 
 /// Not `format_version`, by which a report is recognised.
 const DIFF_VERSION: u64 = 1;
@@ -21,7 +21,7 @@ pub(crate) fn write(diff: &Diff, out: &mut impl Write) -> Result<()> {
         totals: Measures::new(diff, &diff.totals, &diff.ratios),
         drift: diff.drift.as_ref().map(DriftJson::new),
         judged: diff.judged,
-        warnings: &diff.warnings,
+        warnings: diff.warnings.iter().map(ToString::to_string).collect(),
         methods: Changes { diff, changes: &diff.methods },
         other_symbols: Changes { diff, changes: &diff.other_symbols },
     };
@@ -38,7 +38,7 @@ struct DiffJson<'a> {
     totals: Measures<'a>,
     drift: Option<DriftJson>,
     judged: usize,
-    warnings: &'a [String],
+    warnings: Vec<String>,
     methods: Changes<'a>,
     other_symbols: Changes<'a>,
 }
@@ -55,14 +55,14 @@ struct DriftJson {
 impl DriftJson {
     fn new(drift: &Drift) -> Self {
         Self {
-            percent: (drift.factor - 1.0) * 100.0,
+            percent: drift.percent(),
             error_percent: drift.factor * drift.error * 100.0,
             scatter_percent: drift.scatter * 100.0,
             source: match drift.source {
-                Witnesses::UnchangedMethods => "unchanged-methods",
-                Witnesses::OtherSymbols => "other-symbols",
+                DriftSource::UnchangedMethods => "unchanged-methods",
+                DriftSource::OtherSymbols => "other-symbols",
             },
-            witnesses: drift.witnesses,
+            witnesses: drift.references,
         }
     }
 }
@@ -116,6 +116,8 @@ impl Serialize for Changes<'_> {
 #[derive(Serialize)]
 struct ChangeJson<'a> {
     name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    former_name: Option<&'a str>,
     file: &'a str,
     status: &'static str,
     #[serde(flatten)]
@@ -162,6 +164,7 @@ impl<'a> ChangeJson<'a> {
         let moved = verdict.and_then(|verdict| verdict.moved.as_ref());
         Self {
             name: &change.name,
+            former_name: change.former_name.as_deref(),
             file: &change.file,
             status: match change.present {
                 [false, _] => "appeared",
@@ -177,7 +180,7 @@ impl<'a> ChangeJson<'a> {
             overheads: change.overheads.iter().map(|(kind, &it)| (&**kind, sides(it))).collect(),
             structure: change.structure.as_ref().map(|structure| StructureJson {
                 instructions: sides(structure.instructions),
-                main_loop: structure.loop_behind(change.primary).map(|found| {
+                main_loop: structure.main_loop(change.primary).map(|found| {
                     sides(found.sides.each_ref().map(|side| side.as_ref().map(|it| &*it.name)))
                 }),
                 loops: structure.loops.iter().map(PairedJson::new).collect(),

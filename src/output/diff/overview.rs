@@ -79,7 +79,8 @@ fn write_ranking(page: &mut Page, diff: &Diff, title: &str, changes: Vec<&Change
             (_, Some(true)) => Cell::plain("changed"),
             (_, Some(false)) => Cell::new("same", DIM),
         };
-        let name = Cell::name(brief(&change.name), PLAIN);
+        let former = change.former_name.as_ref().map(|name| format!(" (was {})", brief(name)));
+        let name = Cell::name(brief(&change.name) + &former.unwrap_or_default(), PLAIN);
         let cells = cost_cells(diff.primary_event(), change.primary, style);
         with(cells, [Cell::new(verdict, style), code, name])
     });

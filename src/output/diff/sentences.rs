@@ -2,7 +2,7 @@
 
 use super::figures::amount;
 use crate::diff::structure::Paired;
-use crate::diff::{Change, Diff, Verdict, Witnesses};
+use crate::diff::{Change, Diff, DriftSource, Verdict};
 use crate::graph::names::brief;
 use crate::text::counted;
 
@@ -20,14 +20,14 @@ pub(super) fn drift(diff: &Diff) -> String {
              slower run looks like slower code."
         );
     };
-    let count = drift.witnesses as u64;
-    let witnesses = match drift.source {
-        Witnesses::UnchangedMethods => counted(count, "unchanged method"),
-        Witnesses::OtherSymbols => counted(count, "symbol") + " without a graph",
+    let count = drift.references as u64;
+    let references = match drift.source {
+        DriftSource::UnchangedMethods => counted(count, "unchanged method"),
+        DriftSource::OtherSymbols => counted(count, "symbol") + " without a graph",
     };
     format!(
-        "Drift: {:+.1} % ± {:.1} % throughout, from {witnesses}.",
-        (drift.factor - 1.0) * 100.0,
+        "Drift: {:+.1} % ± {:.1} % throughout, from {references}.",
+        drift.percent(),
         drift.factor * drift.error * 100.0
     )
 }
@@ -51,7 +51,8 @@ pub(super) fn outcome(diff: &Diff, change: &Change) -> String {
         (_, Some(false)) => " Its code is the same.",
         (_, None) => " Only one report has its graph, so its code cannot be compared.",
     };
-    let details = movement(diff, change).into_iter().chain(place(diff, change));
+    let renamed = change.former_name.as_ref().map(|name| format!("It was {}.", brief(name)));
+    let details = [renamed, movement(diff, change), place(diff, change)].into_iter().flatten();
     details
         .fold(format!("{size} ({:.1} σ).{code}", verdict.sigmas.abs()), |all, it| all + " " + &it)
 }
@@ -92,7 +93,7 @@ pub(super) fn movement(diff: &Diff, change: &Change) -> Option<String> {
 
 fn place(diff: &Diff, change: &Change) -> Option<String> {
     let structure = change.structure.as_ref().filter(|_| change.is_significant())?;
-    let found = structure.loop_behind(change.primary)?;
+    let found = structure.main_loop(change.primary)?;
     let [before, after] = found.primary().map(|it| amount(diff.primary_event(), it.count as f64));
     let kind = if found.depth() > 1 { "inner loop" } else { "loop" };
     Some(format!("Most of the change is in the {kind} {}: {before} → {after}.", names(found)))

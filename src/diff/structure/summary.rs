@@ -1,20 +1,17 @@
 //! One stored graph, with its references checked and its loops and blocks summed up.
 
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 
-use super::{Part, edits};
-use crate::diff::clipped;
-use crate::diff::stored::{self, Costs, Instruction, Method};
+use super::part::Part;
+use crate::diff::instruction::{mnemonic, without_addresses};
+use crate::diff::stored::{self, Instruction, Method};
+use crate::text::clipped;
 
-/// More than any version writes. Each is carried up through every loop.
-const MOST_OVERHEAD_KINDS: usize = 32;
-
-pub(super) struct Outline {
+pub(super) struct Summary {
     /// Each comes before those inside it.
     pub(super) loops: Vec<Loop>,
     /// Without the empty ones, which a dump has and machine code has not.
@@ -61,22 +58,22 @@ impl Content {
     fn add(&mut self, code: &[Instruction]) {
         let mut hasher = FxHasher::with_seed(self.fingerprint as usize);
         for instruction in code {
-            edits::essence(instruction).hash(&mut hasher);
-            let hash = FxBuildHasher.hash_one(edits::mnemonic(instruction));
+            without_addresses(instruction).hash(&mut hasher);
+            let hash = FxBuildHasher.hash_one(mnemonic(instruction));
             self.mix[(hash % self.mix.len() as u64) as usize] += 1;
         }
         self.fingerprint = hasher.finish();
     }
 
     /// Dice's coefficient: from 0 for no mnemonic in common, to 1.
-    pub(super) fn likeness(&self, other: &Self) -> f32 {
+    pub(super) fn similarity(&self, other: &Self) -> f32 {
         let (common, all) = (self.mix.iter().zip(&other.mix))
             .fold((0, 0), |(common, all), (a, b)| (common + a.min(b), all + a + b));
         2.0 * common as f32 / all.max(1) as f32
     }
 }
 
-impl Outline {
+impl Summary {
     pub(super) fn new(method: &Method, blocks: Vec<stored::Block>, event: &str) -> Result<Self> {
         let nest = nest(&method.loops)?;
         let mut loops: Vec<Loop> = Vec::with_capacity(nest.len());
@@ -84,7 +81,7 @@ impl Outline {
         for (index, &(stored, parent)) in nest.iter().enumerate() {
             innermost.extend(stored.blocks.iter().map(|name| (name.as_str(), index)));
             let depth = parent.map_or(0, |parent| loops[parent].part.depth) + 1;
-            let part = part(&stored.header, depth, &stored.costs, event);
+            let part = Part::new(&stored.header, depth, &stored.costs, event);
             loops.push(Loop { part, parent, height: 0, content: Content::EMPTY });
         }
 
@@ -99,15 +96,16 @@ impl Outline {
                 is_latch: header.is_some_and(|header| block.successors.contains(header)),
                 successors: block.successors.len(),
             };
-            let mut part = part(&block.name, around.map_or(0, |it| it.depth), &block.costs, event);
+            let mut part =
+                Part::new(&block.name, around.map_or(0, |it| it.depth), &block.costs, event);
             part.add_code(&block.instructions, event, &mut kinds);
             let mut content = Content::EMPTY;
             content.add(&block.instructions);
             Block { part, innermost_loop, role, content, code: block.instructions }
         });
-        let mut outline = Self { blocks: blocks.collect(), loops };
-        outline.sum_loops();
-        Ok(outline)
+        let mut summary = Self { blocks: blocks.collect(), loops };
+        summary.sum_loops();
+        Ok(summary)
     }
 
     fn sum_loops(&mut self) {
@@ -126,36 +124,6 @@ impl Outline {
                     outer.part.own_count.saturating_sub(inner.part.primary.count);
                 outer.height = outer.height.max(inner.height + 1);
             }
-        }
-    }
-}
-
-fn part(name: &str, depth: usize, costs: &Costs, event: &str) -> Part {
-    let (name, primary) = (name.to_owned(), costs.of(event));
-    Part { name, depth, costs: costs.clone(), primary, own_count: primary.count, ..Part::default() }
-}
-
-impl Part {
-    fn add_code(&mut self, code: &[Instruction], event: &str, kinds: &mut IndexSet<Arc<str>>) {
-        self.instructions += code.len();
-        for instruction in code {
-            let cost = instruction.costs.of(event);
-            let Some(kind) = instruction.overhead.as_deref().filter(|_| cost.samples > 0) else {
-                continue;
-            };
-            if kinds.len() < MOST_OVERHEAD_KINDS {
-                kinds.insert(clipped(kind).into());
-            }
-            if let Some(kind) = kinds.get(kind) {
-                *self.overheads.entry(kind.clone()).or_default() += cost;
-            }
-        }
-    }
-
-    fn include(&mut self, inner: &Self) {
-        self.instructions += inner.instructions;
-        for (kind, &cost) in &inner.overheads {
-            *self.overheads.entry(kind.clone()).or_default() += cost;
         }
     }
 }

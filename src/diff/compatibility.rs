@@ -5,18 +5,19 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail, ensure};
 use indexmap::IndexSet;
 
-use super::stored::{Report, Scope};
-use crate::text::{file_name, some_of};
+use super::stored::{Report, Scope, Whole, is_clock};
+use crate::diagnostic::comparison::ComparisonWarning;
+use crate::text::{file_name, quoted_list};
 
 pub(super) fn check_scopes([before, after]: &[Report; 2]) -> Result<()> {
     // Every run has new process and thread ids, so only their presence can agree.
-    fn essence(scope: &Scope) -> impl PartialEq {
+    fn comparable_part(scope: &Scope) -> impl PartialEq {
         let files: BTreeSet<_> = scope.dso.iter().map(|dso| file_name(dso)).collect();
         let threads: BTreeSet<_> = scope.comm.iter().collect();
         (files, threads, scope.pid.is_empty(), scope.tid.is_empty(), &scope.method)
     }
     ensure!(
-        essence(&before.scope) == essence(&after.scope),
+        comparable_part(&before.scope) == comparable_part(&after.scope),
         "the reports have different scopes: {} covers {}, and {} covers {}; write both with the \
          same filters and METHOD",
         before.label,
@@ -28,7 +29,7 @@ pub(super) fn check_scopes([before, after]: &[Report; 2]) -> Result<()> {
 }
 
 fn describe(scope: &Scope) -> String {
-    let numbers = |ids: &[u32]| ids.iter().map(u32::to_string).collect::<Vec<_>>();
+    let numbers = |ids: &[Whole]| ids.iter().map(|id| id.0.to_string()).collect::<Vec<_>>();
     let parts = [
         ("METHOD", scope.method.as_slice()),
         ("--dso", &scope.dso),
@@ -37,14 +38,15 @@ fn describe(scope: &Scope) -> String {
         ("--comm", &scope.comm),
     ];
     let given = parts.iter().filter(|(_, values)| !values.is_empty());
-    let given: Vec<_> = given.map(|(name, values)| format!("{name} {}", listed(*values))).collect();
+    let given: Vec<_> =
+        given.map(|(name, values)| format!("{name} {}", quoted_list(*values))).collect();
     if given.is_empty() { "the whole profile".to_owned() } else { given.join(" ") }
 }
 
 /// The events that both reports have, the primary one first.
 pub(super) fn common_events(
     reports: &[Report; 2],
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<ComparisonWarning>,
 ) -> Result<IndexSet<String>> {
     let [before, after] = reports;
     let sampled = reports.each_ref().map(|report| {
@@ -61,7 +63,7 @@ pub(super) fn common_events(
     }
     let common: IndexSet<&str> = sampled[0].intersection(&sampled[1]).copied().collect();
     let own = reports.each_ref().map(|report| report.primary_event.as_deref());
-    let is_time = |event: &&str| event.starts_with("cpu-cycles") || super::is_clock(event);
+    let is_time = |event: &&str| event.starts_with("cpu-cycles") || is_clock(event);
     let chosen = own.into_iter().flatten().find(|event| common.contains(event));
     let Some(primary) =
         chosen.or_else(|| common.iter().copied().find(is_time)).or(common.first().copied())
@@ -70,20 +72,18 @@ pub(super) fn common_events(
             "the reports have no event in common: {} has {}, and {} has {}; record both runs with \
              the same event",
             before.label,
-            listed(&sampled[0]),
+            quoted_list(&sampled[0]),
             after.label,
-            listed(&sampled[1])
+            quoted_list(&sampled[1])
         );
     };
     if own[0] != own[1] {
-        warnings.push(format!(
-            "the reports have different primary events; methods are judged by {}",
-            listed([primary])
-        ));
+        warnings.push(ComparisonWarning::DifferentPrimaryEvents { chosen: primary.to_owned() });
     }
-    let lone: Vec<_> = sampled[0].symmetric_difference(&sampled[1]).collect();
-    if !lone.is_empty() {
-        warnings.push(format!("not compared, because only one report has it: {}", listed(lone)));
+    let in_one_report = sampled[0].symmetric_difference(&sampled[1]);
+    let events: Vec<_> = in_one_report.map(|&event| event.to_owned()).collect();
+    if !events.is_empty() {
+        warnings.push(ComparisonWarning::EventsInOneReport { events });
     }
     Ok([primary].into_iter().chain(common).map(str::to_owned).collect())
 }
@@ -94,9 +94,5 @@ pub(super) fn different_isas(reports: &[Report; 2]) -> Option<[String; 2]> {
         report.methods.iter().map(|method| method.isa.as_str()).collect::<BTreeSet<_>>()
     });
     (!isas.iter().any(BTreeSet::is_empty) && isas[0].is_disjoint(&isas[1]))
-        .then(|| isas.map(listed))
-}
-
-fn listed(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    super::clipped(&some_of(&names.into_iter().collect::<Vec<_>>(), 8))
+        .then(|| isas.map(quoted_list))
 }

@@ -1,0 +1,3 @@
+//! Warnings and notes as typed values, and their wording.
+
+pub(crate) mod comparison;
