@@ -2,7 +2,8 @@
 //!
 //! The steps, each with the modules that it uses:
 //!
-//! 1. Read both reports, and check that they can be compared: `read`, `stored`, `compatibility`.
+//! 1. Read both reports, and check that they can be compared: `read`, `stored`, `spelling`,
+//!    `compatibility`.
 //! 2. Find each function in both: `pairing`, by names without `clones`' suffixes, by hashes, and by
 //!    `similar` code.
 //! 3. Give each a `verdict`, which allows for `drift`, `noise` and `inlining`.
@@ -27,6 +28,7 @@ mod pairing;
 mod read;
 mod selection;
 mod similar;
+mod spelling;
 mod stored;
 pub(crate) mod structure;
 mod verdict;
@@ -34,6 +36,8 @@ mod verdict;
 use std::path::Path;
 
 use anyhow::Result;
+
+use crate::names::shown_source;
 use indexmap::IndexSet;
 
 use crate::diagnostic::comparison::ComparisonWarning;
@@ -69,7 +73,7 @@ pub(crate) struct Diff {
 impl Diff {
     pub(crate) fn new(paths: [&Path; 2], method: Option<&str>) -> Result<Self> {
         let reports = [read::report(paths[0])?, read::report(paths[1])?];
-        let labels = reports.each_ref().map(|report| report.label.clone());
+        let labels = reports.each_ref().map(|report| shown_source(&report.label).into_owned());
         compatibility::check_scopes(&reports)?;
         let mut warnings = Vec::new();
         let events = compatibility::common_events(&reports, &mut warnings)?;

@@ -28,7 +28,8 @@ pub(super) fn report(path: &Path) -> Result<Report> {
     let is_stdin = path == Path::new("-");
     let label = if is_stdin { "standard input".to_owned() } else { path.display().to_string() };
     let bytes = if is_stdin { contents(io::stdin().lock()) } else { open(path).and_then(contents) };
-    let report = bytes.and_then(|bytes| parse(&bytes)).with_context(|| label.clone())?;
+    let mut report = bytes.and_then(|bytes| parse(&bytes)).with_context(|| label.clone())?;
+    super::spelling::update(&mut report);
     Ok(Report { label, ..report })
 }
 

@@ -136,7 +136,9 @@ fn lambda(group: &str) -> Option<String> {
         return Some(format!("{{lambda at {}}}", file_name(place)));
     }
     let parameters = rest.starts_with('(').then(|| group_length(rest))??;
-    Some(format!("{{lambda{}}}", &rest[parameters..]))
+    // Debug info does not number the first lambda of a function.
+    let number = &rest[parameters..];
+    Some(format!("{{lambda{}}}", if number == "#1" { "" } else { number }))
 }
 
 fn arguments(group: &str, detail: PathDetail) -> String {

@@ -75,7 +75,7 @@ pub(super) fn function_name<'a>(
             demangle(&decode(mangled)).into()
         }
         // In C, a linkage name is an alias for the assembler, such as glibc's `__GI_memcpy`.
-        _ => qualified_name(units, unit, offset).as_deref().unwrap_or("?").into(),
+        _ => demangle(qualified_name(units, unit, offset).as_deref().unwrap_or("?")).into(),
     };
     unit.names.write().unwrap_or_else(PoisonError::into_inner).insert(offset, Arc::clone(&name));
     name
