@@ -36,11 +36,10 @@ mod verdict;
 use std::path::Path;
 
 use anyhow::Result;
-
-use crate::names::shown_source;
 use indexmap::IndexSet;
 
 use crate::diagnostic::comparison::ComparisonWarning;
+use crate::names::shown_source;
 pub(crate) use change::Change;
 pub(crate) use drift::{Drift, DriftSource};
 use gate::{BlindSpot, Gate};

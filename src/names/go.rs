@@ -2,6 +2,7 @@
 
 use super::brackets::{Piece, inside, pieces};
 use super::detail::PathDetail;
+use super::java::DEDUPED;
 
 /// Whether only Go would write `full`. A plain `sort.Sort` reads as Java, and is shown alike.
 pub(super) fn is_function(full: &str) -> bool {
@@ -14,9 +15,10 @@ pub(super) fn is_function(full: &str) -> bool {
         || rest.starts_with('(')
         || rest.contains(['/', '['])
         || ["func", "abi", "deferwrap", "gowrap"].iter().any(is_numbered);
-    is_go && !package.contains([' ', '(', '[']) && !full.contains("::") && !full.contains("+0x")
-        // A Java method's name ends in its parameters.
-        && !full.ends_with(')')
+    // Java has brackets and slashes too, but ends in its parameters or in dex2oat's mark.
+    let is_java = full.ends_with(')') || full.ends_with(DEDUPED);
+    let is_native = full.contains("::") || full.contains("+0x");
+    is_go && !is_java && !is_native && !package.contains([' ', '(', '['])
 }
 
 pub(super) fn path(path: &str, detail: PathDetail) -> String {

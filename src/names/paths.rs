@@ -19,6 +19,8 @@ const SYSTEM_FOLDERS: &[&str] = &[
     "/usr/libexec/", "/usr/local/bin/", "/usr/local/include/", "/usr/local/lib/",
     // The standard libraries of Rust and Go
     "/rustc/", "/rust/deps/", "/usr/local/go/",
+    // What Android's build and Bazel write for the root of a checkout
+    "/proc/self/cwd/",
 ];
 
 /// Folders that a package manager or a toolchain fills. What is below them is published.
@@ -31,7 +33,7 @@ const PACKAGE_FOLDERS: &[&str] = &[
     "/rustlib/",
     "/site-packages/",
     "/sysdeps/",
-    "/sysroot/",
+    "/sysroot/usr/include/",
 ];
 
 /// Folders that are named after their role. They stay where they lead straight to the file.

@@ -43,6 +43,7 @@ const NAMES: &[(&str, &str, &str)] = &[
     ("void a.b.M$Ring.<init>(a.b.M)", "M$Ring.<init>(M)", "Ring.<init>"),
     ("a.b.K.fib", "K.fib", "fib"),
     ("[DEDUPED] a.b.C.?", "[DEDUPED] a.b.C.?", "C.?"),
+    ("a.b.Twin.same [DEDUPED]", "Twin.same [DEDUPED]", "same"),
     ("a.cold.Flow shop.part.Cart.coldStart()", "Cart.coldStart()", "coldStart"),
     ("long a.Form$MH/0x7f.invoke(java.lang.Object)", "Form$MH/0x7f.invoke(Object)", "invoke"),
     ("ns::spmm<float>(std::vector<int> const&) const", "ns::spmm<float>(std::vector const&) const", "spmm"),
