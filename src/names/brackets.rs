@@ -67,9 +67,14 @@ pub(super) fn split_parameters(full: &str) -> (&str, &str) {
                 depth == 0
             })
         });
-    let is_call_operator =
-        |at: usize| ends_in_operator(&full.as_bytes()[..at]) && &full[at..] == "()";
-    full.split_at(start.filter(|&at| at > 0 && !is_call_operator(at)).unwrap_or(full.len()))
+    let end_of_path = match start {
+        Some(at) if ends_in_operator(&full.as_bytes()[..at]) && full[at..].starts_with("()") => {
+            at + "()".len()
+        }
+        None | Some(0) => full.len(),
+        Some(at) => at,
+    };
+    full.split_at(end_of_path)
 }
 
 /// Where each bracket is, and whether it opens (1) or closes (-1). Those in `operator<` and `->`

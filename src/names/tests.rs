@@ -52,6 +52,7 @@ const NAMES: &[(&str, &str, &str)] = &[
     ("K::operator< <int>(K const&)", "K::operator<<int>(K const&)", "operator<"),
     ("K::operator<<(int)", "K::operator<<(int)", "operator<<"),
     ("K::operator()", "K::operator()", "K::operator ()"),
+    ("h()::{lambda()#1}::operator() const", "h::{lambda} const", "h::{lambda}"),
     ("name[abi:cxx11](int)", "name(int)", "name"),
     ("run(int) const::{lambda(double)#2}::operator()(double) const", "run::{lambda#2}(double) const", "{lambda#2}"),
     ("main()::<lambda(double, double)>::operator()", "main::{lambda}", "main::{lambda}"),
