@@ -72,7 +72,8 @@ impl Query {
         let of_paths = self.paths(&name).into_iter().filter_map(|path| self.closeness_of(&path));
         let mut found: Vec<_> = of_paths.collect();
         // Parameters count only if some were typed, or else `Node` would find all that take one.
-        if self.typed.contains('(') || name.language == Language::Script {
+        // What follows a path without parentheses, such as a script's position, always counts.
+        if self.typed.contains('(') || name.parameters.starts_with(|first| first != '(') {
             if packed(full) == self.packed && !name.parameters.is_empty() {
                 return Some(Closeness::Full);
             }
