@@ -35,12 +35,14 @@ mod profile;
 mod output;
 
 // What they share, and what drives them.
+mod address;
 mod costs;
 mod cursor;
 mod diagnostic;
 mod disjoint_sets;
 mod files;
 mod graph;
+mod isa;
 mod names;
 mod text;
 

@@ -5,7 +5,6 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::instruction::{mnemonic, without_addresses};
 use super::stored::Block;
 
 /// A sorted multiset of hashes, each of which stands for a trait of an instruction.
@@ -17,7 +16,8 @@ impl Features {
     pub(super) fn of_mnemonics<'a>(blocks: impl IntoIterator<Item = &'a Block>) -> Self {
         let mut hashes = Vec::new();
         for block in blocks {
-            let mnemonics: Vec<_> = block.instructions.iter().map(mnemonic).collect();
+            let mnemonics: Vec<_> =
+                block.instructions.iter().map(|it| it.code().mnemonic()).collect();
             let runs = mnemonics.windows(1).chain(mnemonics.windows(2));
             hashes.extend(runs.map(|run| FxBuildHasher.hash_one(run)));
         }
@@ -29,7 +29,7 @@ impl Features {
     pub(super) fn of_instructions(blocks: &[Block]) -> Self {
         let Self(mut hashes) = Self::of_mnemonics(blocks);
         let instructions = blocks.iter().flat_map(|block| &block.instructions);
-        hashes.extend(instructions.map(|it| FxBuildHasher.hash_one(without_addresses(it))));
+        hashes.extend(instructions.map(|it| FxBuildHasher.hash_one(it.code().without_addresses())));
         hashes.sort_unstable();
         Self(hashes)
     }

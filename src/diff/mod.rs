@@ -20,7 +20,6 @@ mod features;
 mod gate;
 mod inferred_inlining;
 mod inlining;
-mod instruction;
 mod nameless;
 mod noise;
 mod pair;

@@ -5,10 +5,12 @@
 
 use std::collections::BTreeMap;
 
-use serde::de::{Error, IgnoredAny};
+use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Number;
 use serde_json::value::RawValue;
+
+use crate::isa::stored::Stored;
 
 /// An integer in any spelling. Tools that save JSON again may write `1e+17` or `5.0`.
 #[derive(Clone, Copy, Deserialize)]
@@ -174,7 +176,21 @@ pub(super) struct Instruction {
     pub(super) text: String,
     pub(super) costs: Costs,
     pub(super) overhead: Option<String>,
-    pub(super) target: Option<IgnoredAny>,
+    pub(super) ir: Option<String>,
+    pub(super) target: Option<Whole>,
     #[serde(default)]
     pub(super) patched: bool,
+}
+
+impl Instruction {
+    pub(super) fn code(&self) -> Stored<'_> {
+        let Self { offset, target, patched, .. } = *self;
+        Stored {
+            offset,
+            text: &self.text,
+            target: target.map(|it| it.0),
+            patched,
+            ir: self.ir.as_deref(),
+        }
+    }
 }

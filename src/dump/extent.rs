@@ -5,8 +5,9 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use crate::graph::assembly::{Assembly, number};
 use crate::graph::{Flow, Graph, Instruction, Isa, Offset, Target};
+use crate::isa::art::{Placeholder, placeholder};
+use crate::isa::{Data, Kind};
 
 const LARGEST_THUNK: u64 = 512;
 
@@ -18,22 +19,16 @@ pub(crate) fn possible_sizes(graph: &Graph) -> RangeInclusive<u64> {
         let table = 4 * graph.blocks[instruction.block].successors.len() as u64;
         match graph.isa {
             Isa::Arm | Isa::Arm64 => {
-                let beyond = reference(graph.isa, instruction, table).filter(|(at, _)| *at >= end);
+                let beyond = reference(instruction, table).filter(|(at, _)| *at >= end);
                 let Some((at, length)) = beyond else { continue };
                 least = least.max(at + length.start());
                 most = most.max((at + length.end()).next_multiple_of(8));
             }
             // These listings hold placeholders, so only the number of references is known.
             _ => {
-                let text = &instruction.text;
-                let is_certain = text.contains("RIP + 0x0]");
-                if is_certain
-                    || graph.isa == Isa::X86 && text.contains("+ 256]")
-                    || text.starts_with("auipc")
-                {
-                    least = least.max(end + if is_certain { 4 } else { 0 });
-                    most = most.max(end.next_multiple_of(8)) + table.max(16);
-                }
+                let Some(placeholder) = placeholder(instruction) else { continue };
+                least = least.max(end + if placeholder == Placeholder::Certain { 4 } else { 0 });
+                most = most.max(end.next_multiple_of(8)) + table.max(16);
             }
         }
     }
@@ -47,11 +42,15 @@ pub(super) fn mark_data(graph: &mut Graph) {
         return;
     }
     for index in 0..graph.instructions.len() {
-        let data = table_after(graph, index)
-            .or_else(|| padding_after(graph, index))
-            .or_else(|| pool_read_by(graph, index));
-        for instruction in &mut graph.instructions[data.unwrap_or_default()] {
-            (instruction.flow, instruction.text) = (Flow::Data, "(data)".to_owned());
+        let (data, range) = match table_after(graph, index) {
+            Some(table) => (Data::JumpTable, Some(table)),
+            None => (
+                Data::Constants,
+                padding_after(graph, index).or_else(|| pool_read_by(graph, index)),
+            ),
+        };
+        for instruction in &mut graph.instructions[range.unwrap_or_default()] {
+            instruction.mark_as_data(data);
         }
     }
 }
@@ -73,8 +72,8 @@ fn padding_after(graph: &Graph, index: usize) -> Option<Range<usize>> {
 
 fn pool_read_by(graph: &Graph, index: usize) -> Option<Range<usize>> {
     let load = Some(&graph.instructions[index])
-        .filter(|load| load.flow == Flow::Next && !load.text.starts_with("adr"))?;
-    let (at, length) = reference(graph.isa, load, 0)?;
+        .filter(|load| load.flow == Flow::Next && load.kind() == Kind::Load)?;
+    let (at, length) = reference(load, 0)?;
     let first = graph
         .instruction_over(Offset(at as u32))
         .filter(|&first| first > index && graph.instructions[first].flow != Flow::Data)?;
@@ -100,36 +99,20 @@ fn pool_read_by(graph: &Graph, index: usize) -> Option<Range<usize>> {
 }
 
 /// The offset of what an ARM instruction refers to, and how long that can be.
-fn reference(
-    isa: Isa,
-    instruction: &Instruction,
-    table: u64,
-) -> Option<(u64, RangeInclusive<u64>)> {
+fn reference(instruction: &Instruction, table: u64) -> Option<(u64, RangeInclusive<u64>)> {
     if let Some(target) = instruction.flow.local_target() {
         return Some((target.0.into(), 4..=LARGEST_THUNK));
     }
-    if !["ld", "vld", "adr "].iter().any(|start| instruction.text.starts_with(start)) {
-        return None;
-    }
-    let assembly = Assembly::new(&instruction.text);
-    let at = match isa {
-        Isa::Arm64 => number(assembly.operands.split_once("(addr ")?.1.split(')').next()?)?,
-        _ if assembly.mnemonic == "adr" => assembly.last_number()?,
-        _ if assembly.memory()?.starts_with("pc") => {
-            ((i64::from(instruction.offset.0) + 4) & !3)
-                .checked_add(assembly.displacement().unwrap_or(0))?
+    let operation = &instruction.operation;
+    let length = match operation.kind {
+        Kind::Address => 1..=table,
+        Kind::Load => {
+            // A pool gives even the smallest literal a word.
+            let size = operation.memory()?.size.max(4).into();
+            size..=size
         }
         _ => return None,
     };
-    let width = match assembly.operands.bytes().next()? {
-        _ if assembly.mnemonic == "adr" => {
-            return Some((u32::try_from(at).ok()?.into(), 1..=table));
-        }
-        _ if assembly.mnemonic == "ldrsw" => 4,
-        b'q' => 16,
-        b'x' | b'd' => 8,
-        _ if assembly.mnemonic == "ldrd" => 8,
-        _ => 4,
-    };
-    Some((u32::try_from(at).ok()?.into(), width..=width))
+    let at = i64::from(instruction.offset.0).checked_add(operation.distance()?)?;
+    Some((u32::try_from(at).ok()?.into(), length))
 }

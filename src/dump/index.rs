@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
@@ -45,7 +46,14 @@ pub(super) fn build(path: &Path, with_history: bool, progress: &ProgressBar) -> 
         "the dump is cut off, so only its whole compilations were used; let the compiler finish";
     let warnings =
         Vec::from_iter(found.breaks.first().map(|_| format!("{}: {warning}", path.display())));
-    let dump = Dump { path: path.to_owned(), compilations, length: found.length, warnings, source };
+    let dump = Dump {
+        path: path.to_owned(),
+        compilations,
+        length: found.length,
+        warnings,
+        source,
+        usual_isa: OnceLock::new(),
+    };
     ensure!(
         dump.compilations.iter().any(|compilation| !compilation.is_metadata()),
         "the dump is empty: it holds no whole method. Check dex2oat's --compiler-filter and \

@@ -6,15 +6,12 @@ use smallvec::SmallVec;
 
 use super::lines::{self, Code, Token};
 use super::{extent, fsm};
-use crate::graph::assembly::Assembly;
-use crate::graph::{
-    Block, DEEPEST_LOOP, Flow, Graph, Instruction, Ir, Isa, Loop, Offset, Origin, Target,
-};
+use crate::graph::{Block, DEEPEST_LOOP, Graph, Instruction, Ir, Isa, Loop, Origin};
+use crate::isa::art;
 use crate::text::decode;
 
 /// `None` if the pass is not whole.
-pub(super) fn parse(text: &[u8], isa: Option<Isa>) -> Option<Graph> {
-    let isa = isa.unwrap_or_else(|| guess_isa(text));
+pub(super) fn parse(text: &[u8], isa: Isa) -> Option<Graph> {
     let (mut blocks, mut instructions, mut ir) = (Vec::<Block>::new(), Vec::new(), Vec::new());
     let mut links = Vec::new();
     let is_whole = fsm::run(text, |line| {
@@ -31,11 +28,11 @@ pub(super) fn parse(text: &[u8], isa: Option<Isa>) -> Option<Graph> {
                 ir.push(Ir { text: decode(line.content).into(), block })
             }
             Token::Code | Token::LastCode => {
-                instructions.extend(lines::code(line.content).map(|code| Instruction {
-                    block,
-                    ir: Some(ir.len() - 1),
-                    ..instruction(isa, &code)
-                }))
+                if let Some(code) = lines::code(line.content) {
+                    let mut instruction = instruction(isa, &code);
+                    (instruction.block, instruction.ir) = (block, Some(ir.len() - 1));
+                    instructions.push(instruction);
+                }
             }
             _ => {}
         }
@@ -45,6 +42,7 @@ pub(super) fn parse(text: &[u8], isa: Option<Isa>) -> Option<Graph> {
     }
     // Blocks are listed by id, not by address.
     instructions.sort_by_key(|instruction| instruction.offset);
+    art::mend_x86(&mut instructions);
     for (index, instruction) in instructions.iter().enumerate() {
         blocks[instruction.block].instructions.push(index);
     }
@@ -86,18 +84,7 @@ fn instruction(isa: Isa, code: &Code) -> Instruction {
     for word in decode(code.text).split_ascii_whitespace() {
         text.extend([if text.is_empty() { "" } else { " " }, word]);
     }
-    let assembly = Assembly::new(&text);
-    // A branch that the linker will aim has a distance of zero.
-    let unlinked = match isa {
-        Isa::Arm64 => Some(code.offset.0),
-        Isa::Arm if matches!(assembly.mnemonic, "bl" | "bne.w") => code.offset.0.checked_add(4),
-        _ => None,
-    };
-    let flow = Flow::of(isa, &assembly, |target| match u32::try_from(target) {
-        Ok(target) if Some(target) != unlinked => Target::Local(Offset(target)),
-        _ => Target::Outside,
-    });
-    Instruction::new(code.offset, &bytes, text, flow)
+    art::instruction(isa, code.offset, &bytes, text)
 }
 
 /// The two compilers load classes and methods differently, and only the JIT counts hotness.
@@ -113,17 +100,13 @@ fn is_jits(ir: &Ir) -> Option<bool> {
     }
 }
 
-/// For dumps without metadata, which are older than ART for RISC-V.
-fn guess_isa(text: &[u8]) -> Isa {
-    let has = |needle: &str| memmem::find(text, needle.as_bytes()).is_some();
-    let mut code = memmem::find_iter(text, b"\n0x").filter_map(|at| lines::code(&text[at + 1..]));
-    if has("\n0x00000000:  ") {
-        if has("esp") || has("fs:") { Isa::X86 } else { Isa::X86_64 }
-    } else if code.any(|code| code.hex.len() == 4) {
-        Isa::Arm
-    } else {
-        Isa::Arm64
-    }
+/// The instruction set that a pass's code shows. A very short method can be valid in two.
+pub(super) fn shown_isa(text: &[u8]) -> Option<Isa> {
+    memmem::find_iter(text, b"\n0x").find_map(|at| {
+        let line = text[at + 1..].split(|&byte| byte == b'\n').next()?;
+        let code = lines::code(line.trim_ascii_end())?;
+        art::isa_of_line(code.hex, &decode(code.text))
+    })
 }
 
 /// ART names each instruction's innermost loop, and the loop around that, by their headers.

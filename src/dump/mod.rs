@@ -15,6 +15,7 @@ mod source;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
@@ -36,6 +37,7 @@ pub(crate) struct Dump {
     pub(crate) length: u64,
     pub(crate) warnings: Vec<String>,
     source: Source,
+    usual_isa: OnceLock<Isa>,
 }
 
 pub(crate) struct Compilation {
@@ -137,7 +139,25 @@ impl Dump {
             self.path.display(),
             compilation.name
         );
-        Ok(listing::parse(&text, compilation.isa))
+        let isa = match compilation.isa.or_else(|| listing::shown_isa(&text)) {
+            Some(isa) => isa,
+            None => self.usual_isa(),
+        };
+        Ok(listing::parse(&text, isa))
+    }
+
+    /// In a dump without metadata, the instruction set of the first method whose code shows one.
+    fn usual_isa(&self) -> Isa {
+        const MOST_METHODS: usize = 64;
+        *self.usual_isa.get_or_init(|| {
+            let passes = self.compilations.iter().filter_map(|it| it.pass(PassKind::Disassembly));
+            let shown = passes.take(MOST_METHODS).find_map(|pass| {
+                listing::shown_isa(
+                    &self.read(pass.stored_at, pass.span.end - pass.span.start).ok()?,
+                )
+            });
+            shown.unwrap_or(Isa::Arm64)
+        })
     }
 
     fn read(&self, stored_at: u64, length: u64) -> Result<Vec<u8>> {

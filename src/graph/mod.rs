@@ -3,16 +3,13 @@
 //! A graph read from a dump and one recovered from machine code are the same type. Nothing here
 //! knows of samples.
 
-mod address;
 pub(crate) mod assembly;
 mod cold_parts;
 mod depth_first;
 mod dispatch;
 mod edges;
-mod flow;
 #[allow(dead_code)]
 mod frames;
-mod isa;
 mod overhead;
 pub(crate) mod patches;
 mod symbol;
@@ -20,17 +17,14 @@ mod vectors;
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
+pub(crate) use crate::address::{Address, FileOffset, Offset};
+pub(crate) use crate::isa::{Family, Flow, Instruction, Isa, Target};
 pub(crate) use crate::names;
-pub(crate) use address::{Address, FileOffset, Offset};
 pub(crate) use cold_parts::ColdParts;
 pub(crate) use depth_first::DepthFirst;
 pub(crate) use edges::{Edge, EdgeKind};
-pub(crate) use flow::{Flow, Target};
 #[allow(unused_imports)]
 pub(crate) use frames::{Frame, Frames, SourceLine};
-pub(crate) use isa::{Family, Isa};
 pub(crate) use overhead::Overhead;
 pub(crate) use symbol::{Symbol, covering};
 
@@ -84,47 +78,6 @@ pub(crate) struct Block {
     pub(crate) handlers: Vec<usize>,
     pub(crate) instructions: Vec<usize>,
     pub(crate) innermost_loop: Option<usize>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Instruction {
-    pub(crate) offset: Offset,
-    /// In memory order.
-    pub(crate) bytes: SmallVec<[u8; 16]>,
-    pub(crate) text: String,
-    pub(crate) flow: Flow,
-    pub(crate) block: usize,
-    pub(crate) ir: Option<usize>,
-    /// The innermost inlined call that it came from.
-    pub(crate) inlined: Option<usize>,
-    pub(crate) source: Option<SourceLine>,
-    /// Found only because a sample hit it, so that it must not change the method's hash.
-    pub(crate) only_sampled: bool,
-}
-
-impl Instruction {
-    pub(crate) fn new(offset: Offset, bytes: &[u8], text: String, flow: Flow) -> Self {
-        let bytes = SmallVec::from_slice(bytes);
-        Self {
-            offset,
-            bytes,
-            text,
-            flow,
-            block: 0,
-            ir: None,
-            inlined: None,
-            source: None,
-            only_sampled: false,
-        }
-    }
-
-    pub(crate) fn is_nop(&self) -> bool {
-        self.text.split(' ').next().is_some_and(|it| it.contains("nop"))
-    }
-
-    pub(crate) fn end(&self) -> Offset {
-        Offset(self.offset.0.saturating_add(self.bytes.len() as u32))
-    }
 }
 
 /// An instruction of ART's intermediate representation, or a slow path.

@@ -1,7 +1,9 @@
 //! Which instructions do the runtime's or the register allocator's work, not the program's.
 
-use super::assembly::Assembly;
-use super::{FRAME_ENTRY, Flow, Graph, Instruction, Ir, Isa};
+use std::ops::Range;
+
+use super::{FRAME_ENTRY, Flow, Graph, Instruction, Ir};
+use crate::isa::{Kind, Operation, Register, Trait, idioms};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Overhead {
@@ -59,25 +61,44 @@ impl Overhead {
 impl Graph {
     /// The kind of each instruction that has one.
     pub(crate) fn overheads(&self) -> Vec<Option<Overhead>> {
+        let mut has_call = vec![false; self.ir.len()];
+        for call in self.instructions.iter().filter(|instruction| instruction.flow.is_call()) {
+            if let Some(ir) = call.ir {
+                has_call[ir] = true;
+            }
+        }
         let mut kinds: Vec<_> = (self.instructions.iter())
-            .map(|instruction| match self.ir_of(instruction) {
-                Some(ir) => self.by_ir(ir, instruction),
-                None => self.by_text(instruction),
+            .map(|instruction| match instruction.ir {
+                Some(ir) => self.by_ir(&self.ir[ir], has_call[ir], instruction),
+                None => self.by_operation(instruction),
             })
             .collect();
-        // These have no IR of their own: a loop's suspend check sits under its back edge.
-        for index in (0..kinds.len()).filter(|_| self.managed) {
-            let Some((kind, span)) = self.idiom_at(index) else { continue };
-            for slot in kinds.iter_mut().take(span.end).skip(span.start) {
-                if !matches!(slot, Some(Overhead::SlowPath | Overhead::BoundsCheck)) {
-                    *slot = Some(kind);
+        // A return counts with the frame that was taken down before it. Without one it is no
+        // overhead of the function's making.
+        for block in &self.blocks {
+            let mut has_frame = false;
+            for &index in &block.instructions {
+                if idioms::only_returns(&self.instructions[index]) && !has_frame {
+                    kinds[index].take_if(|kind| *kind == Overhead::Frame);
+                }
+                has_frame |= kinds[index] == Some(Overhead::Frame);
+            }
+        }
+        if self.managed {
+            // These have no IR of their own: a loop's suspend check sits under its back edge.
+            for (kind, span) in (0..kinds.len()).filter_map(|index| self.idiom_at(index)) {
+                for slot in &mut kinds[span] {
+                    if !matches!(slot, Some(Overhead::SlowPath | Overhead::BoundsCheck)) {
+                        *slot = Some(kind);
+                    }
                 }
             }
         }
         kinds
     }
 
-    fn by_ir(&self, ir: &Ir, instruction: &Instruction) -> Option<Overhead> {
+    /// `has_call` says whether any instruction of `ir` is a call.
+    fn by_ir(&self, ir: &Ir, has_call: bool, instruction: &Instruction) -> Option<Overhead> {
         Some(match ir.kind() {
             _ if self.is_slow_path(ir.block) => Overhead::SlowPath,
             FRAME_ENTRY | "Return" | "ReturnVoid" => Overhead::Frame,
@@ -90,86 +111,70 @@ impl Graph {
             }
             "DivZeroCheck" => Overhead::DivZeroCheck,
             "SuspendCheck" => Overhead::SuspendCheck,
-            "ParallelMove" => moved(&Assembly::new(&instruction.text)),
-            // An intrinsic is the callee's own work, compiled in place.
-            kind if kind.starts_with("Invoke")
-                && ir.attribute(" intrinsic:").is_none_or(|i| i == "None") =>
-            {
+            "ParallelMove" => moved(&instruction.operation),
+            // An intrinsic is the callee's own work, compiled in place. The dump does not name
+            // those of `VarHandle` as intrinsics, but their code makes no call.
+            kind if kind.starts_with("Invoke") => {
+                let is_intrinsic = ir.attribute(" intrinsic:").is_some_and(|name| name != "None");
+                if !(instruction.flow.is_call() || has_call && !is_intrinsic) {
+                    return None;
+                }
                 Overhead::Call
             }
-            kind if kind.starts_with("Invoke") && instruction.flow.is_call() => Overhead::Call,
             _ => return None,
         })
     }
 
     /// Without IR, a spill cannot be told from a local variable.
-    fn by_text(&self, instruction: &Instruction) -> Option<Overhead> {
-        let assembly = Assembly::new(&instruction.text);
-        let saves =
-            ["push", "pop", "push.w", "vpush", "vpop", "leave"].contains(&assembly.mnemonic);
-        // 32-bit x86 pushes arguments too.
-        let moves_stack = saves && self.isa != Isa::X86
-            || matches!(assembly.operand(0), "sp" | "rsp" | "esp")
-            || matches!(assembly.mnemonic, "stp" | "ldp") && assembly.operands.contains("x30, [sp");
+    fn by_operation(&self, instruction: &Instruction) -> Option<Overhead> {
+        // What a loop pushes and pops are arguments and temporaries.
+        let is_in_loop = self.blocks[instruction.block].innermost_loop.is_some();
         match instruction.flow {
             Flow::Call(_) => Some(Overhead::Call),
             Flow::Return => Some(Overhead::Frame),
-            _ => moves_stack.then_some(Overhead::Frame),
+            _ if is_in_loop => None,
+            _ => idioms::changes_frame(&instruction.operation).then_some(Overhead::Frame),
         }
     }
 
     /// The idiom that the instruction at `index` gives away, and the instructions it spans.
-    fn idiom_at(&self, index: usize) -> Option<(Overhead, std::ops::Range<usize>)> {
-        let text = self.instructions[index].text.as_str();
-        let through = |last: &dyn Fn(&Instruction) -> bool| {
-            let length = self.instructions[index..].iter().take(4).position(last)?;
-            Some(index + length + 1)
+    fn idiom_at(&self, index: usize) -> Option<(Overhead, Range<usize>)> {
+        let operation = &self.instructions[index].operation;
+        let through = |is_last: fn(&Instruction) -> bool| {
+            let length = self.instructions[index..].iter().take(4).position(is_last)?;
+            Some(index..index + length + 1)
         };
-        let reads_flags = text.ends_with("; state_and_flags")
-            || text.starts_with("test") && text.contains("s:[0],")
-            || text.starts_with("ldr") && (text.ends_with(", [sb]") || text.ends_with(", [x19]"));
-        if reads_flags {
-            let end = through(&|next| matches!(next.flow, Flow::Branch(_)))?;
-            return Some((Overhead::SuspendCheck, index..end));
+        let is_branch = |next: &Instruction| matches!(next.flow, Flow::Branch(_));
+        if idioms::reads_thread_flags(operation) {
+            return Some((Overhead::SuspendCheck, through(is_branch)?));
         }
-        if text == "ldr x21, [x21]" {
+        if idioms::is_implicit_suspend_check(operation) {
             return Some((Overhead::SuspendCheck, index..index + 1));
         }
-        if text.ends_with("; card_table") {
-            let stores_byte = |next: &Instruction| {
-                ["movb", "strb", "sb "].iter().any(|s| next.text.starts_with(s))
-            };
-            return Some((Overhead::WriteBarrier, index..through(&stores_byte)?));
+        if operation.is(Trait::LoadsCardTable) {
+            let span = through(|next| idioms::stores_byte(&next.operation))?;
+            return Some((Overhead::WriteBarrier, span));
         }
-        if ["adr lr,", "adr x30,", "adr.w lr,", "addw lr, pc,"]
-            .iter()
-            .any(|start| text.starts_with(start))
-        {
-            let end = through(&|next| matches!(next.flow, Flow::Branch(_)))?;
-            return Some((Overhead::ReadBarrier, index..end));
+        if idioms::sets_return_address(operation) {
+            return Some((Overhead::ReadBarrier, through(is_branch)?));
         }
         let slow_path = self.ir_of(&self.instructions[self.slow_path_entered_by(index)?])?;
-        // x86 tests a bit, loads the reference, and then branches.
-        let earlier = &self.instructions[index.saturating_sub(4)..index];
-        let tested = earlier
-            .iter()
-            .rev()
-            .position(|e| e.text.starts_with("test") || e.text.starts_with("cmp"));
-        let start = if tested == Some(0) { index - 1 } else { index };
-        slow_path
-            .kind()
-            .starts_with("ReadBarrier")
-            .then_some((Overhead::ReadBarrier, start..index + 1))
+        // A test just before the branch belongs to it. x86 can load the reference in between.
+        let follows_test = self.instructions[..index]
+            .last()
+            .is_some_and(|previous| matches!(previous.kind(), Kind::Test | Kind::Compare));
+        let span = index - usize::from(follows_test)..index + 1;
+        slow_path.kind().starts_with("ReadBarrier").then_some((Overhead::ReadBarrier, span))
     }
 }
 
 /// A parallel move can hold spills, reloads and copies at once, so each instruction is judged.
-fn moved(assembly: &Assembly) -> Overhead {
-    if !["sp", "rsp", "esp"].iter().any(|register| assembly.mentions(register)) {
-        return Overhead::RegisterMove;
+fn moved(operation: &Operation) -> Overhead {
+    if !operation.mentions(Register::SP) {
+        Overhead::RegisterMove
+    } else if idioms::stores(operation) {
+        Overhead::Spill
+    } else {
+        Overhead::Reload
     }
-    let mnemonic = assembly.mnemonic.trim_start_matches("c.").trim_start_matches(['v', 'f']);
-    let stores = assembly.operand(0).contains('[')
-        || ["st", "sw", "sd"].iter().any(|s| mnemonic.starts_with(s));
-    if stores { Overhead::Spill } else { Overhead::Reload }
 }

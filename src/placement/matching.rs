@@ -194,7 +194,7 @@ fn decide(seeker: &Seeker, trials: &[Trial], dump: &Dump) -> Fate {
     let mut by_code: IndexMap<_, Vec<_>> = IndexMap::new();
     let may_differ = has_named && by_bytes.len() > 1;
     for (hash, group) in by_bytes {
-        let key = (name_of(group[0].0), if may_differ { group[0].1.code_hash() } else { hash });
+        let key = (name_of(group[0].0), if may_differ { group[0].1.identity() } else { hash });
         by_code.entry(key).or_default().extend(group);
     }
     let mut groups: Vec<_> = by_code.into_values().collect();

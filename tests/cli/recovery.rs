@@ -73,11 +73,7 @@ fn instructions_loops_and_hashes_equal_the_dumps() {
             let vectorised = |method: &Value| {
                 items(&method["loops"]).filter(|found| found["vectorised"] == true).count()
             };
-            assert!(
-                vectorised(recovered) == vectorised(dumped)
-                    || isa == "arm" && vectorised(recovered) < vectorised(dumped),
-                "{name}"
-            );
+            assert_eq!(vectorised(recovered), vectorised(dumped), "{name}");
             assert_eq!(code_hash(recovered), code_hash(dumped), "{name}");
         }
         let widest = items(&method(&recovered, "execute")["blocks"])

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::walk::Found;
 use crate::code::Binary;
 use crate::graph::{Address, Flow, Graph, Offset, Target};
+use crate::isa::Kind;
 
 /// `graph` has its blocks and loops. Returns indices of instructions.
 pub(super) fn in_loops(binary: &Binary, graph: &Graph, found: &Found) -> Vec<usize> {
@@ -20,7 +21,7 @@ pub(super) fn in_loops(binary: &Binary, graph: &Graph, found: &Found) -> Vec<usi
     let continuation = |call: usize| {
         std::iter::successors(graph.instruction_after(call), |&at| graph.instruction_after(at))
             .take(16)
-            .find(|&at| !graph.instructions[at].is_nop())
+            .find(|&at| graph.instructions[at].kind() != Kind::Nop)
     };
     let block_of = |index: usize| graph.instructions[index].block;
     let meets_others =

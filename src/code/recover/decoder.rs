@@ -1,22 +1,11 @@
-//! One instruction at a time, with Capstone: its text, where it leads, and the data it reads.
+//! One instruction of a function at a time: where it leads, and the data that it reads.
 
-use std::cell::RefCell;
-use std::fmt::Write;
 use std::ops::Range;
 
-use capstone::{Arch, Capstone, DisasmIter, ExtraMode, Mode};
-use rustc_hash::FxHashMap;
-
-use super::unknown;
 use crate::code::Binary;
 use crate::code::calls::never_returns;
-use crate::graph::assembly::{Assembly, number};
 use crate::graph::{Address, ColdParts, Flow, Instruction, Isa, Offset, Symbol, Target};
-
-thread_local! {
-    /// By instruction set, and whether it is Thumb. Opening one costs as much as a small function.
-    static ENGINES: RefCell<FxHashMap<(Isa, bool), Option<Capstone>>> = RefCell::default();
-}
+use crate::isa::{self, Disassembler, Kind, Register, patches};
 
 pub(super) struct Decoder<'a> {
     pub(super) binary: &'a Binary,
@@ -26,7 +15,7 @@ pub(super) struct Decoder<'a> {
     pub(super) code: &'a [u8],
     size: u32,
     cold_parts: &'a ColdParts,
-    engine: DisasmIter<'a, 'a>,
+    disassembler: Disassembler<'a>,
     /// What 32-bit x86 code, which cannot address relative to the pc, keeps in a register.
     pub(super) base: Option<u64>,
     /// The address that the instruction before put in a register, where a pair forms one.
@@ -56,33 +45,21 @@ pub(super) fn with<T>(
         code.to_mut().extend(binary.code(&part.symbol)?);
     }
     let code = &code[..];
-    ENGINES.with_borrow_mut(|engines| {
-        let engine = engines.entry((isa, thumb)).or_insert_with(|| open(isa, thumb)).as_ref()?;
-        let engine = engine.disasm_iter(code, start.0).ok()?;
-        Some(work(Decoder {
+    Disassembler::with(isa, thumb, code, |disassembler| {
+        let size = function.size;
+        work(Decoder {
             binary,
             isa,
             thumb,
             start,
             code,
-            size: function.size,
+            size,
             cold_parts,
-            engine,
+            disassembler,
             base: None,
             opened: None,
-        }))
+        })
     })
-}
-
-fn open(isa: Isa, thumb: bool) -> Option<Capstone> {
-    let (arch, mode, extra) = match isa {
-        Isa::X86 => (Arch::X86, Mode::Mode32, None),
-        Isa::X86_64 => (Arch::X86, Mode::Mode64, None),
-        Isa::Arm => (Arch::ARM, if thumb { Mode::Thumb } else { Mode::Arm }, Some(ExtraMode::V8)),
-        Isa::Arm64 => (Arch::ARM64, Mode::Arm, None),
-        Isa::Riscv64 => (Arch::RISCV, Mode::RiscV64, Some(ExtraMode::RiscVC)),
-    };
-    Capstone::new_raw(arch, mode, extra.into_iter(), None).ok()
 }
 
 impl Decoder<'_> {
@@ -117,24 +94,14 @@ impl Decoder<'_> {
 
     /// What an ARM instruction at `offset` sees in the pc when it addresses data.
     pub(super) fn arm_pc(&self, offset: Offset) -> u64 {
-        self.address_of(offset).0.wrapping_add(if self.thumb { 4 } else { 8 }) & !3
+        isa::arm_pc(self.address_of(offset).0, self.thumb)
     }
 
-    /// An instruction that Capstone does not know still has a length, and control passes it.
     pub(super) fn decode(&mut self, offset: Offset) -> Decoded {
-        let rest = &self.code[offset.index()..];
-        self.engine.reset(rest, self.address_of(offset).0);
-        let known = self.engine.next().map(|found| {
-            let (mnemonic, operands) =
-                (found.mnemonic().unwrap_or_default(), found.op_str().unwrap_or_default());
-            (found.len(), [mnemonic, if operands.is_empty() { "" } else { " " }, operands].concat())
-        });
-        let (length, text) = known.unwrap_or_else(|| unknown::describe(self.isa, self.thumb, rest));
-        let mut instruction = Instruction::new(offset, &rest[..length], text, Flow::Next);
+        let mut instruction = self.disassembler.decode(offset, self.address_of(offset));
         let referenced = self.referenced(&instruction);
-        let mut destination = None;
-        let never_returns =
-            self.aim(&mut instruction, referenced.map(|(address, _)| address), &mut destination);
+        let (destination, never_returns) =
+            self.aim(&mut instruction, referenced.map(|(address, _)| address));
         let data = referenced.and_then(|(address, width)| {
             let start = self.offset_of(address).filter(|_| width > 0)?.index();
             Some(start..self.code.len().min(start + width))
@@ -142,157 +109,124 @@ impl Decoder<'_> {
         Decoded { instruction, data, destination, never_returns }
     }
 
-    /// Sets the flow, and shows its target as an offset or a name. Returns whether it calls a
-    /// function that never returns.
+    /// Sets the target of a transfer, and names it. Returns the code outside the function that it
+    /// leads to, and whether that is a function that never returns.
     fn aim(
         &mut self,
         instruction: &mut Instruction,
         referenced: Option<u64>,
-        destination: &mut Option<Address>,
-    ) -> bool {
-        let here = self.address_of(instruction.offset).0;
-        let mut direct = None;
-        instruction.flow = Flow::of(self.isa, &Assembly::new(&instruction.text), |named| {
-            // Capstone prints a RISC-V target as a distance.
-            let address = if self.isa == Isa::Riscv64 {
-                here.wrapping_add(named as u64)
-            } else {
-                named as u64
-            };
-            self.offset_of(*direct.insert(address)).map_or(Target::Outside, Target::Local)
-        });
-        let (Flow::Call(target) | Flow::Jump(target) | Flow::Branch(target)) = instruction.flow
-        else {
-            return false;
-        };
-        let text = &mut instruction.text;
+    ) -> (Option<Address>, bool) {
+        if instruction.flow.target().is_none() {
+            return (None, false);
+        }
+        let direct = instruction.target_address(self.address_of(instruction.offset));
+        let local = direct.and_then(|address| self.offset_of(address.0));
         if let Some(address) = direct {
-            text.truncate(text.rfind(' ').map_or(0, |at| at + 1));
-            let shown = if let Target::Local(offset) = target { offset.0.into() } else { address };
-            let _ = write!(text, "{shown:#x}");
+            instruction.aim(local.map_or(Target::Outside, Target::Local), address);
         }
         let recurses = instruction.flow == Flow::Call(Target::Local(Offset(0)));
-        *destination = match (direct, referenced) {
-            _ if matches!(target, Target::Local(_)) => None,
-            (Some(address), _) => Some(Address(address)),
-            (None, Some(address)) if self.isa == Isa::Riscv64 => Some(Address(address)),
-            (None, Some(slot)) => Some(self.binary.code_in_slot(Address(slot))),
-            _ => None,
+        let is_named = local
+            .is_none_or(|to| recurses || self.is_cold(to) && !self.is_cold(instruction.offset));
+        // RISC-V forms a far target in a register. The others read it from a slot.
+        let (address, slot) = match self.isa {
+            Isa::Riscv64 => (direct.or(referenced.map(Address)), None),
+            _ => (direct, referenced.map(Address)),
         };
-        let name = match (direct, referenced) {
-            _ if matches!(target, Target::Local(to) if !self.is_cold(to) || self.is_cold(instruction.offset))
-                && !recurses =>
-            {
-                None
+        let (destination, name) = match (address, slot) {
+            _ if !is_named => (None, None),
+            (Some(address), _) => {
+                (local.is_none().then_some(address), self.binary.name_of_code(address))
             }
-            (Some(address), _) => self.binary.name_of_code(Address(address)),
-            (None, Some(address)) if self.isa == Isa::Riscv64 => {
-                self.binary.name_of_code(Address(address))
+            (None, Some(slot)) => {
+                (Some(self.binary.code_in_slot(slot)), self.binary.name_in_slot(slot))
             }
-            (None, Some(slot)) => self.binary.name_in_slot(Address(slot)),
-            (None, None) => None,
+            (None, None) => (None, None),
         };
-        let fetches_pc = direct == Some(here.wrapping_add(5))
-            || name.as_ref().is_some_and(|name| name.contains("get_pc_thunk"));
+        let next = self.address_of(instruction.end());
+        let fetches_pc =
+            direct == Some(next) || name.as_ref().is_some_and(|name| name.contains("get_pc_thunk"));
         if self.isa == Isa::X86 && instruction.flow.is_call() && fetches_pc {
-            self.base = Some(here.wrapping_add(5));
+            self.base = Some(next.0);
         }
-        name.is_some_and(|name| {
-            text.extend([" ; ", &name]);
-            never_returns(&name)
-        })
+        if self.isa == Isa::Arm64
+            && instruction.flow == Flow::Jump(Target::Outside)
+            && let Some(thunk) = direct.and_then(|address| self.binary.elf.number_at(address, 8))
+            && patches::is_detour(instruction, self.address_of(instruction.offset).0, thunk)
+        {
+            instruction.mark_as_detour();
+        }
+        let Some(name) = name else { return (destination, false) };
+        instruction.name_callee(&name);
+        (destination, never_returns(&name))
     }
 
     /// The address that an instruction forms from the pc, and how many bytes it reads there.
     pub(super) fn referenced(&mut self, instruction: &Instruction) -> Option<(u64, usize)> {
-        let text = instruction.text.as_str();
-        let worth_a_look = match self.isa {
-            Isa::X86_64 => text.contains("[rip"),
-            Isa::X86 => self.base.is_some(),
-            Isa::Arm | Isa::Arm64 => {
-                ["ld", "vld", "ad"].iter().any(|start| text.starts_with(start))
+        let operation = &instruction.operation;
+        let here = self.address_of(instruction.offset).0;
+        let address = operation.distance().map(|distance| here.wrapping_add_signed(distance));
+        match (self.isa, operation.kind) {
+            (Isa::X86, _) => self.x86_constant(instruction),
+            (Isa::X86_64, _) => {
+                operation.memory().and(Some((address?, self.x86_width(instruction))))
             }
-            Isa::Riscv64 => true,
-        };
-        let assembly = worth_a_look.then(|| Assembly::new(text))?;
-        let displaced = |base: u64| base.wrapping_add(assembly.displacement().unwrap_or(0) as u64);
-        let is_managed = self.binary.elf.is_oat();
-        // In ART's x86 code, everything from the first constant on is data.
-        let x86_width =
-            if is_managed { self.code.len() } else { usize::from(assembly.mnemonic != "lea") };
-        let width = match assembly.operands.bytes().next()? {
-            _ if assembly.mnemonic.starts_with("ad") => 0,
-            _ if assembly.mnemonic == "ldrsw" => 4,
-            b'q' => 16,
-            b'x' | b'd' => 8,
-            _ if assembly.mnemonic.starts_with("ldrd") => 8,
-            _ => 4,
-        };
-        match self.isa {
-            Isa::X86_64 => Some((displaced(self.address_of(instruction.end()).0), x86_width)),
-            Isa::X86
-                if assembly.mnemonic == "add"
-                    && assembly.memory().is_none()
-                    && self.base == Some(self.address_of(instruction.offset).0) =>
-            {
-                // GCC moves the pc on to the global offset table.
-                self.base = self.base.map(|pc| {
-                    pc.wrapping_add(assembly.last_number().unwrap_or(0) as u64) & 0xffff_ffff
-                });
-                None
+            (Isa::Riscv64, Kind::PageAddress) => {
+                self.opened = Some((instruction.end(), address?));
+                Some((address?, 0))
             }
-            Isa::X86 => {
-                let is_long =
-                    instruction.bytes.ends_with(&(assembly.displacement()? as u32).to_le_bytes());
-                let address = displaced(self.base?);
-                // A field of an object can have the same form, so the address must lie behind the
-                // code.
-                let follows_code = self
-                    .offset_of(address)
-                    .is_some_and(|at| at > instruction.offset && at.0 % 4 == 0);
-                let is_constant =
-                    text.contains("xmm") || text.contains("*4") || text.starts_with('f');
-                (is_managed && is_long && follows_code && is_constant && !text.contains("esp"))
-                    .then_some((address, x86_width))
-            }
-            Isa::Arm64 if assembly.memory().is_none() && !assembly.mnemonic.starts_with("add") => {
-                Some((assembly.last_number()? as u64, width))
-            }
-            Isa::Arm64 => None,
-            Isa::Arm => {
-                let pc = self.arm_pc(instruction.offset);
-                if assembly.mnemonic.starts_with("adr")
-                    || assembly.mnemonic.starts_with("add") && assembly.operand(1) == "pc"
-                {
-                    return Some((pc.wrapping_add(assembly.last_number()? as u64), 0));
-                }
-                let memory = assembly.memory()?;
-                (memory == "pc" || memory.starts_with("pc, #")).then(|| (displaced(pc), width))
-            }
-            Isa::Riscv64 => self.riscv_pair(instruction, &assembly),
+            (Isa::Riscv64, _) => self.riscv_second_half(instruction),
+            (_, Kind::Address | Kind::PageAddress) => Some((address?, 0)),
+            // A pool gives even the smallest literal a word.
+            (_, Kind::Load) => Some((address?, operation.memory()?.size.max(4).into())),
+            _ => None,
         }
     }
 
-    /// `auipc` gives the upper bits of an address, and the next instruction the lower.
-    fn riscv_pair(
-        &mut self,
-        instruction: &Instruction,
-        assembly: &Assembly,
-    ) -> Option<(u64, usize)> {
-        if assembly.mnemonic == "auipc" {
-            let upper = i64::from((assembly.last_number()? << 12) as i32);
-            let address = self.address_of(instruction.offset).0.wrapping_add(upper as u64);
-            self.opened = Some((instruction.end(), address));
-            return Some((address, 0));
+    fn x86_width(&self, instruction: &Instruction) -> usize {
+        // In ART's x86 code, everything from the first constant on is data.
+        if self.binary.elf.is_oat() {
+            self.code.len()
+        } else {
+            usize::from(instruction.kind() != Kind::Address)
         }
-        let (_, upper) = self.opened.take().filter(|(next, _)| *next == instruction.offset)?;
-        let last = assembly.operands.rsplit(' ').next()?;
-        let lower = number(last.split('(').next()?).unwrap_or(0);
-        let width = match assembly.mnemonic {
-            "ld" | "fld" => 8,
-            "lw" | "lwu" | "flw" => 4,
-            _ => 0,
+    }
+
+    /// The constant behind ART's code that a 32-bit x86 instruction reads relative to `self.base`.
+    fn x86_constant(&mut self, instruction: &Instruction) -> Option<(u64, usize)> {
+        let (base, operation) = (self.base?, &instruction.operation);
+        let Some(memory) = operation.memory() else {
+            // GCC moves the pc on to the global offset table.
+            if operation.kind == Kind::Add && base == self.address_of(instruction.offset).0 {
+                let distance = operation.immediate(1).unwrap_or(0);
+                self.base = Some(base.wrapping_add_signed(distance) & 0xffff_ffff);
+            }
+            return None;
         };
-        Some((upper.wrapping_add(lower as u64), width))
+        let address = base.wrapping_add_signed(memory.displacement.into());
+        // A field of an object can have the same form, so the address must lie behind the code, and
+        // hold a floating-point number or a jump table.
+        let is_long = instruction.bytes.ends_with(&memory.displacement.to_le_bytes());
+        let follows_code =
+            self.offset_of(address).is_some_and(|at| at > instruction.offset && at.0 % 4 == 0);
+        let is_x87 = matches!(instruction.bytes[0], 0xd8..=0xdf);
+        let has_vector = (0..2).filter_map(|at| operation.register(at)).any(Register::is_vector);
+        let is_constant =
+            (has_vector || is_x87 || memory.scale == 4) && !operation.mentions(Register::SP);
+        (self.binary.elf.is_oat() && is_long && follows_code && is_constant)
+            .then(|| (address, self.x86_width(instruction)))
+    }
+
+    /// `auipc` gives the upper bits of an address, and the next instruction the lower.
+    fn riscv_second_half(&mut self, instruction: &Instruction) -> Option<(u64, usize)> {
+        let (_, upper) = self.opened.take().filter(|(next, _)| *next == instruction.offset)?;
+        let operation = &instruction.operation;
+        let (lower, width) = match operation.memory() {
+            Some(memory) if operation.kind == Kind::Load => {
+                (memory.displacement.into(), memory.size)
+            }
+            Some(memory) => (memory.displacement.into(), 0),
+            None => (operation.immediate(operation.count().checked_sub(1)?).unwrap_or(0), 0),
+        };
+        Some((upper.wrapping_add_signed(lower), width.into()))
     }
 }

@@ -11,12 +11,12 @@ mod loops;
 mod switches;
 mod tables;
 mod trace;
-mod unknown;
 mod walk;
 
 use super::eh_frame::EhFrame;
 use super::{Binary, Recovered};
 use crate::graph::{Address, ColdParts, Flow, Graph, Offset, Origin, Symbol, Target};
+use crate::isa::Kind;
 use blocks::Transfers;
 pub(super) use walk::Exit;
 
@@ -91,7 +91,7 @@ pub(super) fn tail_calls_if_no_return(binary: &Binary, function: &Symbol) -> Opt
                 }
                 _ => {}
             }
-            if !decoded.instruction.is_nop() {
+            if decoded.instruction.kind() != Kind::Nop {
                 runs_off = decoded.instruction.flow.runs_on();
             }
             offset = decoded.instruction.end();

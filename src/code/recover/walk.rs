@@ -11,8 +11,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::decoder::{Decoded, Decoder};
 use super::tables::{Bound, Table};
 use super::trace::{self, Destination};
-use super::unknown::UNKNOWN;
 use crate::graph::{Address, Flow, Instruction, Isa, Offset, Target};
+use crate::isa::Kind;
 
 /// What the walk has learnt besides the instructions.
 #[derive(Default)]
@@ -168,7 +168,7 @@ impl Walk<'_, '_> {
         while self.is_free(offset) && !(after_call && self.is_filler(offset)) {
             let Decoded { instruction, data, destination, never_returns } =
                 self.decoder.decode(offset);
-            self.irregular |= instruction.text == UNKNOWN || !self.has_room(&instruction);
+            self.irregular |= instruction.is_unknown() || !self.has_room(&instruction);
             if !self.has_room(&instruction) {
                 return;
             }
@@ -267,7 +267,7 @@ impl Walk<'_, '_> {
         }
         let Decoded { instruction, .. } = self.decoder.decode(offset);
         let text = instruction.text.as_str();
-        let does_nothing = instruction.is_nop()
+        let does_nothing = instruction.kind() == Kind::Nop
             || matches!(text, "int3" | "mov r8, r8" | "mov esi, esi")
             || text.starts_with("lea esi, [esi") && !text.contains('+')
             || text.starts_with("lea edi, [edi") && !text.contains('+');
@@ -306,7 +306,7 @@ impl Walk<'_, '_> {
             // Capstone lacks common RISC-V extensions, so there an unknown instruction proves
             // nothing.
             if !self.has_room(&instruction)
-                || instruction.text == UNKNOWN && self.decoder.isa != Isa::Riscv64
+                || instruction.is_unknown() && self.decoder.isa != Isa::Riscv64
             {
                 return Err(self.bytes[start.index()..]
                     .iter()

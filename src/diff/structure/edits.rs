@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
 
-use crate::diff::instruction::{mnemonic, without_addresses};
 use crate::diff::stored::{Cost, Instruction};
+use crate::isa::stored::Stored;
 
 /// Myers' algorithm is quadratic at worst, so longer blocks are compared in pieces.
 const PIECE: usize = 512;
@@ -26,9 +26,10 @@ pub(crate) struct Line {
 }
 
 /// Every instruction of both blocks, or none if they are the same.
-pub(super) fn lines(code: [&[Instruction]; 2], event: &str, by_mnemonic: bool) -> Vec<Line> {
-    let key = |it| if by_mnemonic { mnemonic(it).into() } else { without_addresses(it) };
-    let keys = code.map(|code| code.iter().map(key).collect::<Vec<_>>());
+pub(super) fn lines<'a>(code: [&'a [Instruction]; 2], event: &str, by_mnemonic: bool) -> Vec<Line> {
+    let key =
+        if by_mnemonic { |it: Stored<'a>| it.mnemonic().into() } else { Stored::without_addresses };
+    let keys = code.map(|code| code.iter().map(Instruction::code).map(key).collect::<Vec<_>>());
     if keys[0] == keys[1] {
         return Vec::new();
     }

@@ -7,7 +7,6 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 
 use super::part::Part;
-use crate::diff::instruction::{mnemonic, without_addresses};
 use crate::diff::stored::{self, Instruction, Method};
 use crate::text::clipped;
 
@@ -58,8 +57,8 @@ impl Content {
     fn add(&mut self, code: &[Instruction]) {
         let mut hasher = FxHasher::with_seed(self.fingerprint as usize);
         for instruction in code {
-            without_addresses(instruction).hash(&mut hasher);
-            let hash = FxBuildHasher.hash_one(mnemonic(instruction));
+            instruction.code().without_addresses().hash(&mut hasher);
+            let hash = FxBuildHasher.hash_one(instruction.code().mnemonic());
             self.mix[(hash % self.mix.len() as u64) as usize] += 1;
         }
         self.fingerprint = hasher.finish();

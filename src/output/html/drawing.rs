@@ -7,7 +7,6 @@ use super::figures::{Figures, Scale};
 use super::layout::{self, Arrow, Diagram, Point, Rect, Size};
 use super::order::Stretch;
 use crate::graph::EdgeKind;
-use crate::graph::assembly::Assembly;
 use crate::profile::{Costs, Method, Profile};
 
 // The text metrics of `page/shapes.js`.
@@ -124,10 +123,7 @@ pub(super) fn hottest_instructions(
 fn block_size(method: &Method, index: usize, hottest: &[Vec<usize>]) -> Size {
     let (graph, block) = (&method.graph, &method.graph.blocks[index]);
     let name = block.name.chars().count().min(LONGEST_CODE);
-    let code = hottest.iter().flatten().map(|&at| {
-        let Assembly { mnemonic, operands, .. } = Assembly::new(&graph.instructions[at].text);
-        mnemonic.len() + 1 + operands.len()
-    });
+    let code = hottest.iter().flatten().map(|&at| graph.instructions[at].code_length());
     match code.max() {
         Some(longest) => text_size(
             (FIGURE + longest.min(LONGEST_CODE)).max(name + 16),

@@ -8,8 +8,9 @@ use super::figures::{Figures, Scale, Timing};
 use super::order;
 use super::places::{Place, Places};
 use super::summary::{Row, Summary};
+use crate::graph::SourceLine;
 use crate::graph::names::brief;
-use crate::graph::{Flow, SourceLine};
+use crate::isa::Data;
 use crate::profile::{Method, Profile};
 use crate::text::file_name;
 
@@ -167,7 +168,11 @@ impl<'a> Parts<'a> {
         });
         Instruction {
             offset: found.offset.0,
-            text: if found.flow == Flow::Data { "(jump table)" } else { &found.text },
+            text: if found.operation.data == Some(Data::JumpTable) {
+                "(jump table)"
+            } else {
+                &found.text
+            },
             block: found.block,
             figures: self.scale.sampled(&method.instruction_costs[index]),
             ir: found.ir,

@@ -3,7 +3,6 @@
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::graph::assembly::Assembly;
 use crate::graph::names::{Name, brief};
 use crate::graph::{Flow, Instruction, Origin, Target};
 use crate::profile::{Event, Method, Profile};
@@ -83,7 +82,11 @@ impl<'a> Places<'a> {
         match target {
             Target::Local(offset) => self.instruction(number, graph.instruction_at(offset)?),
             Target::Outside if graph.origin == Origin::MachineCode => {
-                let address = Assembly::new(&instruction.text).last_number()? as u64;
+                let address = instruction
+                    .target_address(
+                        graph.cold_parts.address_of(method.address, instruction.offset),
+                    )?
+                    .0;
                 let direct = self.by_address.get(&(&*method.file, address));
                 direct.and_then(|&callee| self.method(callee)).or_else(|| {
                     self.named(callee_named_by(method, instruction)?.strip_suffix("@plt")?)
@@ -132,13 +135,12 @@ fn hottest_among(method: &Method, event: &Event, counts: impl Fn(usize) -> bool)
     sampled.min_by_key(|(_, costs)| std::cmp::Reverse(event.of(costs).count)).map(|(at, _)| at)
 }
 
-/// A dump names the callee in the IR, and recovered code in a comment.
+/// A dump names a Java callee only in the IR. An invoke also has calls into the runtime, which
+/// have names of their own.
 fn callee_named_by<'a>(method: &'a Method, instruction: &'a Instruction) -> Option<&'a str> {
-    let comment = Assembly::new(&instruction.text).comment;
     match method.graph.origin {
-        Origin::MachineCode => Some(comment).filter(|name| !name.is_empty()),
-        // An invoke also has calls into the runtime, which ART's comments name.
-        Origin::Dump if instruction.flow.is_call() && comment.is_empty() => {
+        Origin::MachineCode => instruction.callee(),
+        Origin::Dump if instruction.flow.is_call() && instruction.callee().is_none() => {
             method.graph.ir_of(instruction)?.attribute(" method_name:")
         }
         Origin::Dump => None,

@@ -1,0 +1,160 @@
+//! One machine instruction of a method.
+
+use std::fmt::Write;
+
+use smallvec::SmallVec;
+
+use super::effects::Effects;
+use super::flow::{Flow, Target};
+use super::kind::{Data, Kind, Trait};
+use super::operand::Operand;
+use super::operation::Operation;
+use super::set::Isa;
+use super::syntax::{Line, Syntax, split_at_byte};
+use super::{arm, arm64, riscv, x86};
+use crate::address::{Address, Offset};
+use crate::graph::SourceLine;
+
+/// The text of bytes that no decoder knows.
+pub(super) const UNKNOWN: &str = "(unknown)";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Instruction {
+    pub(crate) offset: Offset,
+    /// In memory order.
+    pub(crate) bytes: SmallVec<[u8; 16]>,
+    /// Only for display.
+    pub(crate) text: String,
+    pub(crate) operation: Operation,
+    pub(crate) flow: Flow,
+    /// Where in `text` the callee's name starts, or 0 if it has none.
+    callee_at: u16,
+    pub(crate) block: usize,
+    pub(crate) ir: Option<usize>,
+    /// The innermost inlined call that it came from.
+    pub(crate) inlined: Option<usize>,
+    pub(crate) source: Option<SourceLine>,
+    /// Found only because a sample hit it, so that it must not change the method's hash.
+    pub(crate) only_sampled: bool,
+}
+
+/// Where an instruction lies, and who wrote its text.
+#[derive(Clone, Copy)]
+pub(super) struct Setting {
+    pub(super) isa: Isa,
+    pub(super) thumb: bool,
+    pub(super) syntax: Syntax,
+    /// What the text takes for the instruction's address.
+    pub(super) here: Address,
+}
+
+impl Instruction {
+    /// The target of a direct transfer is left [`Target::Indirect`], for [`Self::aim`].
+    pub(super) fn parse(setting: Setting, offset: Offset, bytes: &[u8], text: String) -> Self {
+        let (line, here) = (Line::new(&text), setting.here.0);
+        let (mut operation, flow) = match setting.isa {
+            Isa::X86 | Isa::X86_64 => x86::parse(setting.isa, bytes, line.mnemonic),
+            Isa::Arm => arm::parse(&line, here, setting.thumb, setting.syntax),
+            Isa::Arm64 => arm64::parse(&line, here),
+            Isa::Riscv64 => riscv::parse(&line),
+        };
+        // ART's comments name the field of the thread that is read, such as a runtime entry point.
+        operation.set(Trait::LoadsCardTable, line.comment == "card_table");
+        let names_callee = flow.is_call() && line.comment.starts_with(char::is_alphabetic);
+        let callee_at = if names_callee { text.len() - line.comment.len() } else { 0 };
+        Self {
+            offset,
+            bytes: SmallVec::from_slice(bytes),
+            callee_at: u16::try_from(callee_at).unwrap_or(0),
+            text,
+            operation,
+            flow,
+            block: 0,
+            ir: None,
+            inlined: None,
+            source: None,
+            only_sampled: false,
+        }
+    }
+
+    pub(crate) fn end(&self) -> Offset {
+        Offset(self.offset.0.saturating_add(self.bytes.len() as u32))
+    }
+
+    pub(crate) fn kind(&self) -> Kind {
+        self.operation.kind
+    }
+
+    /// Whether no decoder knows it, so that even its length is a guess.
+    pub(crate) fn is_unknown(&self) -> bool {
+        self.text == UNKNOWN
+    }
+
+    /// The registers and memory that it reads and writes, unless it is unknown. They are exact for
+    /// x86 and arm64. They are worked out on each call, so keep them if they are needed often.
+    pub(crate) fn effects(&self) -> Option<Effects> {
+        let operation = &self.operation;
+        if operation.kind == Kind::Unknown || operation.is(Trait::Detour) {
+            return None;
+        }
+        let link = match operation.isa {
+            Isa::X86 | Isa::X86_64 => return x86::effects(operation.isa, &self.bytes),
+            Isa::Arm => arm::LINK,
+            Isa::Arm64 => arm64::LINK,
+            Isa::Riscv64 => riscv::LINK,
+        };
+        Some(Effects::of_operands(operation, self.flow, link))
+    }
+
+    /// Where a direct call, jump or branch leads, if it lies at `here`. A dump comes
+    /// before linking, so it does not know the addresses outside the method.
+    pub(crate) fn target_address(&self, here: Address) -> Option<Address> {
+        let (Kind::Transfer, Some(Operand::Relative(distance))) =
+            (self.kind(), self.operation.last())
+        else {
+            return None;
+        };
+        let address = here.0.wrapping_add_signed(distance);
+        let is_32_bit = self.operation.isa == Isa::X86;
+        Some(Address(if is_32_bit { address & 0xffff_ffff } else { address }))
+    }
+
+    /// The name of the function that it calls or jumps to, where the listing or the file says.
+    pub(crate) fn callee(&self) -> Option<&str> {
+        if self.callee_at == 0 { None } else { self.text.get(self.callee_at.into()..) }
+    }
+
+    /// How long its text is without a comment or a callee.
+    pub(crate) fn code_length(&self) -> usize {
+        let Line { mnemonic, operands, .. } = Line::new(&self.text);
+        mnemonic.len() + 1 + operands.len()
+    }
+
+    /// Makes a direct transfer lead to `target`, which lies at `address`. The text then gives a
+    /// target within the method as an offset.
+    pub(crate) fn aim(&mut self, target: Target, address: Address) {
+        self.flow = self.flow.aimed_at(target);
+        let shown = if let Target::Local(offset) = target { offset.0.into() } else { address.0 };
+        self.text.truncate(split_at_byte(&self.text, b';').0.rfind(' ').map_or(0, |at| at + 1));
+        let _ = write!(self.text, "{shown:#x}");
+    }
+
+    pub(crate) fn name_callee(&mut self, name: &str) {
+        self.text.push_str(" ; ");
+        self.callee_at = u16::try_from(self.text.len()).unwrap_or(0);
+        self.text.push_str(name);
+    }
+
+    /// Takes back what was read into bytes that turn out to be no instruction.
+    pub(crate) fn mark_as_data(&mut self, data: Data) {
+        self.operation = Operation::new(self.operation.isa, Kind::Unknown);
+        self.operation.data = Some(data);
+        (self.flow, self.text, self.callee_at) = (Flow::Data, "(data)".to_owned(), 0);
+    }
+
+    /// Lets control pass a jump that only leads to a displaced instruction, and straight back.
+    pub(crate) fn mark_as_detour(&mut self) {
+        self.operation.set(Trait::Detour, true);
+        self.flow = Flow::Next;
+    }
+}
