@@ -195,7 +195,7 @@ fn threads_do_not_change_the_page() {
     assert!(one == many);
 }
 
-/// The browser tests read these inputs too, from `tests/browser`.
+/// The browser tests read these inputs too, from `testdata/branches`.
 #[test]
 fn edges_and_instructions_have_their_branch_records() {
     let back = (12, "54ffffa1\tb.ne #-0xc (addr 0x0)");
@@ -208,8 +208,8 @@ fn edges_and_instructions_have_their_branch_records() {
     let head = BASE + START;
     let mut recording = Recording::with_symbol(dump::METHOD);
     recording.branches(head, &[1, 4, 6, 8].map(|cycles| (head + 12, head, cycles, false)));
-    assert!(cfg == include_str!("browser/branches.cfg"));
-    assert!(recording.bytes() == include_bytes!("browser/branches.data"));
+    assert!(cfg == include_str!("../testdata/branches/art.cfg"));
+    assert!(recording.bytes() == include_bytes!("../testdata/branches/perf.data"));
 
     let sandbox = Sandbox::new();
     sandbox.write("art.cfg", cfg).write("perf.data", recording.bytes());

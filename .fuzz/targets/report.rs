@@ -13,6 +13,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let options = ComparisonOptions { format, method, ..Default::default() };
     if let Ok(comparison) = Comparison::new(before, after, options) {
         comparison.write(&mut std::io::sink()).unwrap();
-        comparison.regressions(1.0);
+        _ = comparison.gate(1.0);
     }
 });

@@ -14,7 +14,7 @@ const inputs = (isa) => [
 ];
 const { url, json } = written(...inputs("arm64"));
 const count = ({ costs }) => costs["cpu-cycles"]?.count ?? 0;
-const hottest = (items) => items.toSorted((a, b) => count(b) - count(a))[0];
+const hottest = (items) => [...items].sort((a, b) => count(b) - count(a))[0];
 const named = (part) => json.methods.find(({ name }) => name.includes(part));
 const code = (method) =>
   method.blocks.flatMap(({ instructions }) => instructions).sort((a, b) => a.offset - b.offset);
@@ -46,7 +46,7 @@ test("searches and sorts methods", () =>
     await page.selectOption("#order", "name");
     const names = await page.locator(".entry .name").allTextContents();
     assert.ok(names.length > 3);
-    assert.deepEqual(names, names.toSorted());
+    assert.deepEqual(names, [...names].sort());
   }));
 
 test("finds a method by its twin, and by what was inlined into it", () =>
@@ -173,7 +173,7 @@ test("says when there are no samples", () =>
 
 // `tests/html.rs` describes these inputs: a branch taken 4 times, after runs of 4, 6 and 8 cycles.
 test("shows branch records", () => {
-  const [cfg, data] = ["cfg", "data"].map((kind) => join(import.meta.dirname, `branches.${kind}`));
+  const [cfg, data] = [testdata("branches/art.cfg"), testdata("branches/perf.data")];
   const { url } = written("--cfg", cfg, "--perf-data", data);
   return visit(`${url}#method=C.f&at=0xc`, async (page) => {
     await shows(page, ".weight", /^4$/);

@@ -9,6 +9,7 @@ mod branches;
 mod events;
 mod gate;
 mod hashes;
+mod imports;
 mod matching;
 mod names;
 mod native;
