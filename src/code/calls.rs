@@ -8,7 +8,7 @@ use object::{
 
 use super::{Binary, Elf, recover};
 use crate::graph::{Address, Isa, Symbol, covering};
-use crate::names::demangle;
+use crate::names::hashed_name;
 use crate::text::decode;
 
 #[derive(Clone, Copy)]
@@ -90,13 +90,13 @@ fn imported_name(file: &object::File, index: SymbolIndex) -> Option<String> {
 }
 
 impl Binary {
-    /// `name`, or `name+0x10` in the middle of a function.
+    /// `name`, or `name+0x10` in the middle of a function, as `code_hash` spells it.
     pub(super) fn name_of_code(&self, address: Address) -> Option<String> {
         let function = self
             .declared_at(address)
             .or_else(|| self.imports().stub_at(address))
             .filter(|f| !f.name.is_empty())?;
-        let name = demangle(&function.name);
+        let name = hashed_name(&function.name);
         Some(match address.0 - function.start.0 {
             0 => name.into_owned(),
             offset => format!("{name}+{offset:#x}"),
@@ -165,7 +165,7 @@ impl Binary {
     pub(super) fn name_in_slot(&self, address: Address) -> Option<String> {
         match self.imports().slot_at(address)? {
             Slot::Symbol(index) => {
-                Some(demangle(&imported_name(&self.elf.object()?, index)?).into_owned())
+                Some(hashed_name(&imported_name(&self.elf.object()?, index)?).into_owned())
             }
             Slot::Address(target) => self.name_of_code(target),
         }

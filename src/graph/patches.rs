@@ -69,7 +69,8 @@ impl Graph {
             let bytes = instruction.bytes.iter().enumerate();
             let kept = bytes.map(|(at, byte)| byte & !mask.get(at).unwrap_or(&0));
             // Where a callee lies is a patch, but which one it is is not. A dump does not say.
-            let callee = if self.managed { "" } else { instruction.callee().unwrap_or_default() };
+            let callee =
+                if self.managed { "" } else { instruction.hashed_callee().unwrap_or_default() };
             let callee = callee.split(['@', '+', '.']).next().unwrap_or(callee);
             for byte in kept.chain(callee.bytes()) {
                 hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);

@@ -29,6 +29,8 @@ pub(crate) struct Instruction {
     pub(crate) flow: Flow,
     /// Where in `text` the callee's name starts, or 0 if it has none.
     callee_at: u16,
+    /// The callee as `code_hash` spells it, in the rare case that it is shown otherwise.
+    hashed_callee: Option<Box<str>>,
     pub(crate) block: usize,
     pub(crate) ir: Option<usize>,
     /// The innermost inlined call that it came from.
@@ -66,6 +68,7 @@ impl Instruction {
             offset,
             bytes: SmallVec::from_slice(bytes),
             callee_at: u16::try_from(callee_at).unwrap_or(0),
+            hashed_callee: None,
             text,
             operation,
             flow,
@@ -124,6 +127,10 @@ impl Instruction {
         if self.callee_at == 0 { None } else { self.text.get(self.callee_at.into()..) }
     }
 
+    pub(crate) fn hashed_callee(&self) -> Option<&str> {
+        self.hashed_callee.as_deref().or_else(|| self.callee())
+    }
+
     /// How long its text is without a comment or a callee.
     pub(crate) fn code_length(&self) -> usize {
         let Line { mnemonic, operands, .. } = Line::new(&self.text);
@@ -139,7 +146,8 @@ impl Instruction {
         let _ = write!(self.text, "{shown:#x}");
     }
 
-    pub(crate) fn name_callee(&mut self, name: &str) {
+    pub(crate) fn name_callee(&mut self, name: &str, hashed: &str) {
+        self.hashed_callee = (name != hashed).then(|| hashed.into());
         self.text.push_str(" ; ");
         self.callee_at = u16::try_from(self.text.len()).unwrap_or(0);
         self.text.push_str(name);

@@ -27,13 +27,13 @@ pub(crate) fn demangle(symbol: &str) -> Cow<'_, str> {
         Some(name) if ["", "_", LINKER_PREFIX].contains(&prefix) => name.into(),
         Some(name) => (prefix.to_owned() + &name).into(),
         None => java::from_descriptor(symbol)
+            .or_else(|| repaired_literal_operator(symbol))
             .map_or_else(|| without_private_folders(symbol), Cow::Owned),
     }
 }
 
 /// A callee as `code_hash` spells it. Stored reports hold that hash, so this must not change when
-/// [`demangle`] improves. It may hold a private path, and is never shown.
-#[allow(dead_code)]
+/// [`demangle`] improves. Pass it through that before it is shown.
 pub(crate) fn hashed_name(symbol: &str) -> Cow<'_, str> {
     let name = with_version(symbol, |mangled| rust(mangled).or_else(|| cpp(mangled)));
     name.map_or(symbol.into(), Cow::Owned)
@@ -84,13 +84,14 @@ fn repaired_cpp(mangled: &str) -> Option<String> {
     for (letter, stand_in) in &stand_ins {
         name = name.replace(stand_in, &letter.to_string());
     }
-    // It writes `operator""_km` as `operator_km::operator ""`.
-    if let Some((before, after)) = name.split_once("::operator \"\"")
-        && let Some((scope, suffix)) = before.rsplit_once("operator")
-    {
-        name = format!("{scope}operator\"\"{suffix}{after}");
-    }
-    Some(name)
+    Some(repaired_literal_operator(&name).unwrap_or(name))
+}
+
+/// cpp_demangle writes `operator""_km` as `operator_km::operator ""`.
+fn repaired_literal_operator(name: &str) -> Option<String> {
+    let (before, after) = name.split_once("::operator \"\"")?;
+    let (scope, suffix) = before.rsplit_once("operator")?;
+    Some(format!("{scope}operator\"\"{suffix}{after}"))
 }
 
 /// cpp_demangle takes only ASCII identifiers. A symbol states their lengths in bytes, so each other

@@ -69,7 +69,10 @@ fn a_report_with_older_spellings_is_paired_and_its_paths_stay_out_of_the_compari
         symbol["file"] = "/export/lovelace/node".into();
     }
     sandbox.write("old.json", report.to_string());
-    let compare = |files: &str| sandbox.run(&format!("diff --format json {files}")).ok().stdout;
+    let compare = |files: &str| {
+        let comparison = sandbox.run(&format!("diff --format json {files}")).ok().stdout;
+        comparison.replace("old.json", "new.json")
+    };
     let same = compare("new.json new.json");
     assert_has(&same, &["matmul", "long W.maps()", "größe()"]);
     assert_eq!([compare("old.json new.json"), compare("old.json old.json")], [same.clone(), same]);
@@ -110,4 +113,12 @@ fn c1visualizers_short_names_keep_the_share_and_the_name() {
     clock.map("/callers.so", BASE, 0x10_0000, 0, 5).sample(0, BASE + 0x1000, 1);
     sandbox.write("clock.data", clock.bytes());
     assert_eq!(short_names("--perf-data perf.data clock.data"), names);
+}
+
+/// The value is what release 0.1.0 gives, to which these callees' names were partly unreadable.
+#[test]
+fn better_names_for_callees_do_not_change_a_code_hash() {
+    let report = callers().report("caller --symfs callers.so");
+    assert_has(&report["methods"][0].to_string(), &["größe()", "soinfo::link()", "_km(unsigned"]);
+    assert_eq!(report["methods"][0]["code_hash"], "adfb28376a01d25b");
 }

@@ -6,6 +6,7 @@ use crate::code::Binary;
 use crate::code::calls::never_returns;
 use crate::graph::{Address, ColdParts, Flow, Instruction, Isa, Offset, Symbol, Target};
 use crate::isa::{self, Disassembler, Kind, Register, patches};
+use crate::names::demangle;
 
 pub(super) struct Decoder<'a> {
     pub(super) binary: &'a Binary,
@@ -156,7 +157,7 @@ impl Decoder<'_> {
             instruction.mark_as_detour();
         }
         let Some(name) = name else { return (destination, false) };
-        instruction.name_callee(&name);
+        instruction.name_callee(&demangle(&name), &name);
         (destination, never_returns(&name))
     }
 
