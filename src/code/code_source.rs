@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::OatError;
+use super::source_evidence::SourceEvidence;
 use crate::graph::{Address, ColdParts, FileOffset, Frames, Graph, Isa, Offset, Symbol};
 
 /// Something that describes mapped code: a compiled file, a perf map, the symbols in a recording.
@@ -81,6 +82,11 @@ pub(crate) trait CodeSource: Send + Sync {
     /// The functions that were inlined at `address`, outermost first. This decodes nothing.
     fn inlined_at(&self, _address: Address) -> Vec<Arc<str>> {
         Vec::new()
+    }
+
+    /// What it remembers of a source file that its frames name.
+    fn source_evidence(&self, _file: &str) -> SourceEvidence {
+        SourceEvidence::default()
     }
 
     /// Whether it has frames that take less time to load than an overview takes to make.

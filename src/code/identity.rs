@@ -24,6 +24,12 @@ pub(crate) enum Mismatch {
     Extent,
     /// Recorded addresses do not fit its instructions.
     Instructions,
+    /// Source text has another checksum than the debug info.
+    Checksum,
+    /// Source text has no code, or another function, where the program has some.
+    Lines,
+    /// Source text was written after the program was built from it.
+    Edited,
 }
 
 /// Completes the sentence "The file was not used: …".
@@ -36,6 +42,9 @@ impl fmt::Display for Mismatch {
             Self::Symbols => "its symbols differ from those recorded",
             Self::Extent => "its code is not of the size that was mapped",
             Self::Instructions => "samples fall between its instructions",
+            Self::Checksum => "its checksum differs from that of the file that was compiled",
+            Self::Lines => "its lines are not those that were compiled",
+            Self::Edited => "it has changed since the program was built",
         })
     }
 }

@@ -14,6 +14,7 @@ mod oat;
 pub(crate) mod perf_map;
 mod recover;
 pub(crate) mod source;
+mod source_evidence;
 mod symbols;
 mod unwind;
 
@@ -28,6 +29,7 @@ pub(crate) use elf::Elf;
 pub(crate) use identity::{Identity, Mismatch};
 pub(crate) use locate::{Locator, Wanted, same_build};
 pub(crate) use oat::OatError;
+use source_evidence::SourceEvidence;
 use symbols::Symbols;
 
 /// An ELF file that ran, with its separate debug file if it has one.
@@ -161,6 +163,10 @@ impl CodeSource for Binary {
 
     fn inlined_at(&self, address: Address) -> Vec<Arc<str>> {
         self.debug_info().map(|info| info.inlined_at(address)).unwrap_or_default()
+    }
+
+    fn source_evidence(&self, file: &str) -> SourceEvidence {
+        self.debug_info().map(|info| info.source_evidence(file)).unwrap_or_default()
     }
 
     fn has_quick_frames(&self) -> bool {

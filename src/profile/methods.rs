@@ -197,6 +197,7 @@ pub(super) fn describe<'a>(
             copy_frames(&binary.frames(&symbol, &method.graph), &mut method.graph);
         }
     });
+    let folders = source::SourceFolders::new(source_dir.map(Path::to_owned));
     let mut shown: FxHashMap<Arc<str>, Arc<str>> = FxHashMap::default();
     for (file, method) in recovered {
         for line in method
@@ -208,9 +209,8 @@ pub(super) fn describe<'a>(
             line.file = Arc::clone(shown.entry(Arc::clone(&line.file)).or_insert_with(|| {
                 let name: Arc<str> = shown_source(&line.file).into();
                 let binary = placement.files[file].binary.as_ref();
-                if let Some(text) = source_dir
-                    .zip(binary)
-                    .and_then(|(folder, binary)| source::read(folder, &line.file, &binary.elf.path))
+                if let Ok(text) =
+                    folders.text(&line.file, binary.map(|it| &**it as &dyn CodeSource))
                 {
                     profile.found_files.push(text.path);
                     profile.sources.insert(Arc::clone(&name), text.lines);

@@ -20,6 +20,7 @@ mod recorders;
 mod recordings;
 mod recovery;
 mod report;
+mod source_text;
 mod variants;
 
 use support::recording::Recording;

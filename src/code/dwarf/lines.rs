@@ -15,6 +15,7 @@ pub(super) struct Row {
     pub(super) file: u32,
     /// 0 where the compiler cannot say.
     pub(super) line: u32,
+    pub(super) column: u32,
 }
 
 pub(super) struct LineTable(RangeMap<Vec<Row>>);
@@ -29,12 +30,20 @@ impl LineTable {
             rows.pop_if(|last| last.address == address);
             if !row.end_sequence() {
                 let line = row.line().map_or(0, |line| u32::try_from(line.get()).unwrap_or(0));
-                rows.push(Row { address, file: row.file_index() as u32, line });
+                let column = match row.column() {
+                    gimli::ColumnType::LeftEdge => 0,
+                    gimli::ColumnType::Column(column) => column.get() as u32,
+                };
+                rows.push(Row { address, file: row.file_index() as u32, line, column });
             } else if let Some(first) = rows.first() {
                 sequences.push((first.address..address, std::mem::take(&mut rows)));
             }
         }
         Self(RangeMap::new(sequences))
+    }
+
+    pub(super) fn rows(&self) -> impl Iterator<Item = &Row> {
+        self.0.values().flatten()
     }
 
     /// The rows of the stretch of code that holds `address`, and which of them covers it.
@@ -47,6 +56,7 @@ impl LineTable {
 pub(super) struct SourceFile {
     pub(super) path: Arc<str>,
     pub(super) in_library: bool,
+    pub(super) checksum: Option<[u8; 16]>,
 }
 
 /// A unit names hundreds of headers of which few hold code, so each path is put together on demand.
@@ -71,7 +81,8 @@ impl FileTable {
             };
             let base = compilation_dir(unit);
             let path = joined(&[&base, &directory.unwrap_or_default(), &text(entry.path_name())?]);
-            Some(SourceFile { in_library: is_library(&path, &base), path: path.into() })
+            let checksum = Some(*entry.md5()).filter(|md5| *md5 != [0; 16]);
+            Some(SourceFile { in_library: is_library(&path, &base), path: path.into(), checksum })
         };
         self.0.get(index as usize)?.get_or_init(read).as_ref()
     }

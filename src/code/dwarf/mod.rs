@@ -6,6 +6,8 @@
 //! thread that steals work while it fills a `OnceLock` can end up waiting for itself.
 
 mod calls;
+mod declarations;
+mod evidence;
 mod files;
 mod frames;
 mod lines;
@@ -15,12 +17,14 @@ mod ranges;
 mod unit;
 mod units;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use object::{CompressionFormat, Object, ObjectSection};
 
 use super::Elf;
+use super::source_evidence::SourceEvidence;
 use crate::graph::{Address, Frames, Graph, Symbol};
+use evidence::FileIndex;
 use files::DebugFiles;
 use units::Units;
 
@@ -29,9 +33,14 @@ self_cell::self_cell!(
     pub(super) struct DebugInfo {
         owner: DebugFiles,
         #[not_covariant]
-        dependent: Units,
+        dependent: Parsed,
     }
 );
+
+struct Parsed<'a> {
+    units: Units<'a>,
+    source_files: OnceLock<FileIndex<'a>>,
+}
 
 impl DebugInfo {
     /// `holder` has the debug sections of `program`, and may be the same file. An oat file's are
@@ -40,7 +49,10 @@ impl DebugInfo {
         if holder.is_oat() || !holder.object()?.has_debug_symbols() {
             return None;
         }
-        Some(Self::new(DebugFiles::open(holder, program), |files| Units::index(files)))
+        Some(Self::new(DebugFiles::open(holder, program), |files| Parsed {
+            units: Units::index(files),
+            source_files: OnceLock::new(),
+        }))
     }
 
     /// Whether `holder` has DWARF that takes less time to load than an overview takes to make.
@@ -66,7 +78,9 @@ impl DebugInfo {
                 [block.first(), block.last()].map(|end| address(end.unwrap_or(&index)));
             (address(&index), first.0..=last.0)
         });
-        self.with_dependent(|_, units| frames::of_instructions(units, function, instructions))
+        self.with_dependent(|_, Parsed { units, .. }| {
+            frames::of_instructions(units, function, instructions)
+        })
     }
 
     pub(super) fn frames_at(
@@ -75,11 +89,19 @@ impl DebugInfo {
         addresses: impl Iterator<Item = Address>,
     ) -> Frames {
         let instructions = addresses.map(|address| (address, address.0..=address.0));
-        self.with_dependent(|_, units| frames::of_instructions(units, function, instructions))
+        self.with_dependent(|_, Parsed { units, .. }| {
+            frames::of_instructions(units, function, instructions)
+        })
     }
 
     /// The functions that were inlined at `address`, outermost first.
     pub(super) fn inlined_at(&self, address: Address) -> Vec<Arc<str>> {
-        self.with_dependent(|_, units| frames::inlined_at(units, address))
+        self.with_dependent(|_, Parsed { units, .. }| frames::inlined_at(units, address))
+    }
+
+    pub(super) fn source_evidence(&self, file: &str) -> SourceEvidence {
+        self.with_dependent(|_, Parsed { units, source_files }| {
+            source_files.get_or_init(|| FileIndex::new(units)).evidence(units, file)
+        })
     }
 }

@@ -31,6 +31,10 @@ impl<T> RangeMap<T> {
         Self(entries.collect())
     }
 
+    pub(super) fn values(&self) -> impl Iterator<Item = &T> {
+        self.0.iter().map(|entry| &entry.value)
+    }
+
     /// The values whose range holds `address`, the one that starts nearest to it first.
     pub(super) fn at(&self, address: u64) -> impl Iterator<Item = &T> {
         const MOST_OVERLAPS: usize = 4096;

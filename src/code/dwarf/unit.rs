@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock, RwLock};
 use gimli::UnitOffset;
 use rustc_hash::FxHashMap;
 
+use super::declarations::{self, Declared};
 use super::files::{Dwarf, Reader};
 use super::lines::{FileTable, LineTable, SourceFile};
 use super::outline::Outline;
@@ -24,6 +25,7 @@ pub(super) struct Unit<'a> {
     files: OnceLock<FileTable>,
     lines: OnceLock<LineTable>,
     outline: OnceLock<Outline>,
+    declarations: OnceLock<Vec<Declared<'a>>>,
     /// The names of functions, by their entries.
     pub(super) names: RwLock<FxHashMap<UnitOffset, Arc<str>>>,
 }
@@ -41,6 +43,7 @@ impl<'a> Unit<'a> {
             files: OnceLock::new(),
             lines: OnceLock::new(),
             outline: OnceLock::new(),
+            declarations: OnceLock::new(),
             names: RwLock::default(),
         }
     }
@@ -55,6 +58,10 @@ impl<'a> Unit<'a> {
 
     pub(super) fn lines(&self) -> &LineTable {
         self.lines.get_or_init(|| LineTable::parse(self.raw()))
+    }
+
+    pub(super) fn declarations(&self) -> &[Declared<'a>] {
+        self.declarations.get_or_init(|| declarations::parse(self.raw()))
     }
 
     pub(super) fn outline(&self) -> &Outline {

@@ -119,7 +119,16 @@ impl<'a> Units<'a> {
         }
     }
 
-    fn compilation(&self, index: usize) -> Option<Compilation<'_, 'a>> {
+    pub(super) fn get(&self, index: usize) -> Option<&Unit<'a>> {
+        self.main.get(index)
+    }
+
+    /// Opens every unit of the program.
+    pub(super) fn all(&self) -> impl Iterator<Item = (usize, &Unit<'a>)> {
+        (0..self.main.units.len()).filter_map(|index| Some((index, self.get(index)?)))
+    }
+
+    pub(super) fn compilation(&self, index: usize) -> Option<Compilation<'_, 'a>> {
         let skeleton = self.main.get(index)?;
         let split =
             self.split[index].get_or_init(|| self.open_split(index, skeleton).map(Box::new));
