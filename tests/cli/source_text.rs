@@ -51,14 +51,23 @@ fn an_edited_file_is_withheld_however_old_it_is() {
     let shifted = format!("// A comment\n{}", original());
     let last_line = original().replace("  return sum + *", "  sum++;\n  return sum + *");
     let renamed = original().replace("unsigned digest", "unsigned hasher");
-    let same_shape = original().replace("33", "31");
-    for (build, text) in
-        [("gcc", shifted), ("gcc", last_line), ("gcc", renamed), ("clang", same_shape)]
-    {
-        let sandbox = sampled(build, build);
+    for text in [shifted, last_line, renamed] {
+        let sandbox = sampled("gcc", "gcc");
         sandbox.write("work.cpp", &text);
         set_age(&sandbox, "work.cpp", SystemTime::UNIX_EPOCH);
         assert!(!shows_text(&sandbox, ""), "{text}");
+    }
+}
+
+#[test]
+fn a_checksum_tells_an_edit_that_moves_nothing() {
+    let sandbox = sampled("md5", "md5");
+    let text = std::fs::read_to_string(testdata("lines/work.c")).unwrap();
+    for (text, is_shown) in [(text.replace('\n', "\r\n"), true), (text.replace("33", "31"), false)]
+    {
+        sandbox.write("work.c", text);
+        let outcome = sandbox.run("report digest --all").prints(&["work.c:"]);
+        assert_eq!(outcome.stdout.contains("while (count"), is_shown);
     }
 }
 
