@@ -4,13 +4,34 @@
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
 
-use crate::dump::Dump;
+use crate::code::source::SourceFolders;
+use crate::diagnostic::{Audience, Diagnostic, Severity, explain_no_samples};
 use crate::output::text::Screen;
 use crate::output::{cfg, dot, html, json, text};
-use crate::profile::{self, Inputs, Needs, Profile};
+use crate::profile::{Depth, Inputs, Profile};
+use crate::view::{Selection, View};
+
+/// A profile, and the functions of it that a job shows.
+pub(crate) struct Subject {
+    profile: Profile,
+    selection: Selection,
+    warnings: Vec<String>,
+}
+
+impl Subject {
+    fn new(profile: Profile, selection: Selection) -> Self {
+        let diagnostics = View::new(&profile, &selection).early_diagnostics();
+        let warnings = diagnostics.filter(|diagnostic| diagnostic.severity() == Severity::Warning);
+        Self { warnings: warnings.map(ToString::to_string).collect(), profile, selection }
+    }
+
+    pub(crate) fn view(&self) -> View<'_> {
+        View::new(&self.profile, &self.selection)
+    }
+}
 
 /// What to put in an annotated CFG.
 #[derive(Clone, Debug, Default)]
@@ -23,8 +44,7 @@ pub struct AnnotationOptions {
 
 /// A profile on ART's dump, or on graphs recovered from machine code, for c1visualizer.
 pub struct Annotation {
-    pub(crate) profile: Profile,
-    dump: Option<Dump>,
+    pub(crate) subject: Subject,
     hot_only: bool,
     progress: ProgressBar,
 }
@@ -40,29 +60,70 @@ impl Annotation {
         options: AnnotationOptions,
         progress: ProgressBar,
     ) -> Result<Self> {
-        let needs = Needs { listings: true, source_dir: options.source_dir, ..Needs::default() };
-        let (profile, dump) = profile::build(inputs, &needs, &progress)?;
-        cfg::require_methods(&profile, inputs)?;
-        Ok(Self { profile, dump, hot_only: options.hot_only, progress })
+        let folders = SourceFolders::new(options.source_dir);
+        let profile = Profile::new(inputs, Depth::Samples, folders, &progress)?;
+        let selection = Selection::all(&profile);
+        let subject = Subject::new(profile, selection);
+        require_figures(&subject, inputs)?;
+        Ok(Self { subject, hot_only: options.hot_only, progress })
     }
 
     /// Writes the annotated CFG, and returns its length.
     pub fn write(&self, out: &mut (dyn Write + Send)) -> Result<u64> {
-        cfg::write(&self.profile, self.dump.as_ref(), self.hot_only, &self.progress, out)
+        cfg::write(self.subject.view(), self.hot_only, &self.progress, out)
     }
 
     /// What makes the figures doubtful, such as a stale dump.
     pub fn warnings(&self) -> &[String] {
-        &self.profile.warnings
+        &self.subject.warnings
     }
 
-    /// No more than what will be written.
+    /// A length that the output is sure to reach, so that the file system can set it aside at once.
     pub(crate) fn least_length(&self) -> u64 {
-        self.dump
-            .as_ref()
-            .filter(|dump| !self.hot_only && dump.warnings.is_empty())
-            .map_or(0, |dump| dump.length)
+        match &self.subject.profile.dump {
+            Some(dump) if !self.hot_only && !dump.is_cut_off => dump.length,
+            _ => 0,
+        }
     }
+}
+
+/// An annotation without a figure would only look like success, so this says why there is none.
+fn require_figures(subject: &Subject, inputs: &Inputs) -> Result<()> {
+    let profile = &subject.profile;
+    let mut diagnostics = profile.diagnostics.iter();
+    if let Some(other) = diagnostics.find(|it| matches!(it, Diagnostic::DumpOfOtherIsa { .. })) {
+        bail!("{other}");
+    }
+    if subject.view().placed().any(|function| !function.costs().is_empty()) {
+        return Ok(());
+    }
+    let recordings = recording_paths(inputs);
+    let warnings: String = subject.warnings.iter().map(|it| format!(". Also, {it}")).collect();
+    if profile.total.is_empty() {
+        bail!(
+            "{recordings}: there are no samples; {}{warnings}",
+            explain_no_samples(&profile.filter)
+        );
+    }
+    // Compiled Java is what the user came for, however little of it there is.
+    let mut rows = profile.coverage();
+    rows.sort_by_key(|row| inputs.dump.is_some() && !row.kind.is_compiled_java());
+    let reasons: Vec<_> = (rows.iter().flat_map(|row| &row.reasons).take(2))
+        .map(|(reason, costs)| format!("{:.1} % {reason}", profile.share(costs, &profile.total)))
+        .collect();
+    let lead = match &inputs.dump {
+        Some(dump) => format!(
+            "{}: none of its methods could be given samples of {recordings}",
+            dump.display()
+        ),
+        None => format!("{recordings}: no sample could be placed"),
+    };
+    bail!("{lead}. {}{warnings}", reasons.join(". "))
+}
+
+fn recording_paths(inputs: &Inputs) -> String {
+    let paths: Vec<_> = inputs.recordings.iter().map(|path| path.display().to_string()).collect();
+    paths.join(", ")
 }
 
 /// The form of a report.
@@ -97,21 +158,9 @@ pub struct ReportOptions {
     pub screen: Screen,
 }
 
-impl ReportOptions {
-    pub(crate) fn top(&self) -> usize {
-        let usual = match self.format {
-            Format::Text => 10,
-            Format::Dot => 3,
-            Format::Html => html::USUAL_METHODS,
-            Format::Json => usize::MAX,
-        };
-        if self.all || self.format == Format::Json { usize::MAX } else { self.top.unwrap_or(usual) }
-    }
-}
-
 /// Where the time goes, and why.
 pub struct Report {
-    pub(crate) profile: Profile,
+    pub(crate) subject: Subject,
     options: ReportOptions,
 }
 
@@ -126,34 +175,37 @@ impl Report {
         options: ReportOptions,
         progress: &ProgressBar,
     ) -> Result<Self> {
-        let listings = options.format != Format::Text || options.method.is_some();
-        let needs = Needs {
-            report: true,
-            listings,
-            top: Some(options.top()).filter(|&top| top < usize::MAX),
-            method: options.method.clone(),
-            source_dir: options.source_dir.clone().filter(|_| listings),
+        let folders = SourceFolders::new(options.source_dir.clone());
+        let profile = Profile::new(inputs, Depth::Everything, folders, progress)?;
+        let audience =
+            if options.format == Format::Text { Audience::User } else { Audience::Anyone };
+        let selection = match &options.method {
+            Some(typed) => Selection::matching(&profile, typed, audience)
+                .with_context(|| recording_paths(inputs))?,
+            None => Selection::all(&profile),
         };
-        Ok(Self { profile: profile::build(inputs, &needs, progress)?.0, options })
+        Ok(Self { subject: Subject::new(profile, selection), options })
     }
 
     /// Writes the report.
     pub fn write(&self, out: &mut dyn Write) -> Result<()> {
-        let (profile, options) = (&self.profile, &self.options);
+        let (view, ReportOptions { format, top, all, screen, .. }) =
+            (self.subject.view(), &self.options);
+        let top_or = |usual| if *all { usize::MAX } else { top.unwrap_or(usual) };
         let mut out = BufWriter::with_capacity(256 << 10, out);
-        match options.format {
-            Format::Text => out.write_all(
-                text::report(profile, options.screen, options.top(), options.all).as_bytes(),
-            )?,
-            Format::Json => json::write(profile, &mut out)?,
-            Format::Dot => dot::write(profile, options.top(), options.all, &mut out)?,
-            Format::Html => html::write(profile, options.top, options.all, &mut out)?,
+        match format {
+            Format::Text => {
+                out.write_all(text::report(view, *screen, top_or(10), *all).as_bytes())?
+            }
+            Format::Json => json::write(view, &mut out)?,
+            Format::Dot => dot::write(view, top_or(3), *all, &mut out)?,
+            Format::Html => html::write(view, *top, *all, &mut out)?,
         }
         Ok(out.flush()?)
     }
 
     /// What makes the figures doubtful, such as a stale dump.
     pub fn warnings(&self) -> &[String] {
-        &self.profile.warnings
+        &self.subject.warnings
     }
 }

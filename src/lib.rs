@@ -33,6 +33,7 @@ mod placement;
 mod profile;
 
 mod output;
+mod view;
 
 // What they share, and what drives them.
 mod address;

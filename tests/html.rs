@@ -135,7 +135,7 @@ fn source_text_needs_embed_source() {
     let page =
         |args| sandbox.run(&format!("report --format html --symfs program {args}")).ok().stdout;
     let plain = page("");
-    assert_eq!(embedded(&plain, "method-0")["lines"][0]["file"], "f.c");
+    assert_eq!(embedded(&plain, "method-0")["summary"]["lines"][0]["label"], "f.c:1");
     assert!(!plain.contains(TEXT));
     assert!(page("--embed-source").contains(TEXT));
 }
@@ -179,9 +179,14 @@ fn a_stale_dump_is_mentioned_without_its_path() {
         sandbox.write("art.cfg", dump::metadata("arm64") + &kept + &changed);
         page(&sandbox, "kept")
     };
-    assert_eq!(items(&embedded(&page_with(2), "report")["caveats"]).count(), 0);
+    let warnings = |page: &str| -> Vec<String> {
+        let report = embedded(page, "report");
+        let all = items(&report["diagnostics"]).filter(|it| it["severity"] == "warning");
+        all.map(|it| it["text"].as_str().unwrap().to_owned()).collect()
+    };
+    assert_eq!(warnings(&page_with(2)), [""; 0]);
     let page = page_with(20);
-    assert!(embedded(&page, "report")["caveats"][0].as_str().unwrap().contains("dump is stale"));
+    assert!(warnings(&page)[0].contains("dump is stale"));
     assert!(!page.contains("art.cfg") && !page.contains("C.changed"));
 }
 

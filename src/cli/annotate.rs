@@ -25,18 +25,21 @@ pub(super) fn run(cli: Cli) -> Result<ExitCode> {
 
     let progress = Progress::start();
     let annotation = Annotation::with_progress(&inputs, options, progress.bar())?;
-    let profile = &annotation.profile;
-    destination.spare(&profile.found_files)?;
-    let length = destination.write(annotation.least_length(), |out| annotation.write(out))?;
+    let view = annotation.subject.view();
+    destination.spare(&view.profile.found_files())?;
+    let length = destination.write(annotation.least_length(), |out| {
+        let length = annotation.write(out)?;
+        // Writing has looked for more files, such as source text. The output is not yet in place.
+        destination.spare(&view.profile.found_files())?;
+        Ok(length)
+    })?;
     drop(progress);
 
-    let methods = counted(
-        profile.methods.iter().map(|method| method.compilations.len().max(1) as u64).sum(),
-        "annotated method",
-    );
+    let methods = view.placed().map(|function| function.compilations().len().max(1) as u64).sum();
+    let methods = counted(methods, "annotated method");
     let written = format!("Wrote {destination}: {}, {methods}.", DecimalBytes(length));
-    terminal::tell(&summary::of_annotation(profile, &written, terminal::error_screen()));
-    terminal::remark(profile);
+    terminal::tell(&summary::of_annotation(view.profile, &written, terminal::error_screen()));
+    terminal::remark(view.diagnostics().iter());
     if length >= TOO_LARGE_TO_OPEN {
         let remedy = if cli.hot_only {
             "keep fewer samples with --dso".to_owned()

@@ -29,9 +29,15 @@ pub(super) fn run(args: ReportArgs) -> Result<ExitCode> {
     let progress = Progress::start();
     let report = Report::with_progress(&inputs, options, &progress.bar())?;
     drop(progress);
-    destination.spare(&report.profile.found_files)?;
-    terminal::remark(&report.profile);
-    terminal::deliver(&destination, format == Format::Text, |out| report.write(out))?;
+    let view = report.subject.view();
+    destination.spare(&view.profile.found_files())?;
+    terminal::remark(view.early_diagnostics());
+    terminal::deliver(&destination, format == Format::Text, |out| {
+        report.write(out)?;
+        // Writing has looked for more files, such as source text. The output is not yet in place.
+        terminal::remark(view.profile.late_diagnostics().iter());
+        destination.spare(&view.profile.found_files())
+    })?;
     // The process is about to end, and frees it faster.
     std::mem::forget(report);
     Ok(ExitCode::SUCCESS)

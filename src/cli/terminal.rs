@@ -12,8 +12,8 @@ use terminal_size::{Height, Width, terminal_size_of};
 
 use super::pager;
 use crate::Screen;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::files::Destination;
-use crate::profile::Profile;
 use crate::text::printable;
 
 type Label = (&'static str, Style);
@@ -32,9 +32,12 @@ pub(super) fn tell(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
-pub(super) fn remark(profile: &Profile) {
-    profile.notes.iter().for_each(|note| say(NOTE, note));
-    profile.warnings.iter().for_each(|warning| say(WARNING, warning));
+/// Notes come first, so that the warnings are the last thing in sight.
+pub(super) fn remark<'a>(diagnostics: impl Iterator<Item = &'a Diagnostic>) {
+    let (notes, warnings): (Vec<_>, Vec<_>) =
+        diagnostics.partition(|diagnostic| diagnostic.severity() == Severity::Note);
+    notes.iter().for_each(|note| say(NOTE, &note.to_string()));
+    warnings.iter().for_each(|warning| say(WARNING, &warning.to_string()));
 }
 
 fn width(of_terminal: Option<(Width, Height)>) -> Option<usize> {

@@ -1,3 +1,11 @@
-//! Warnings and notes as typed values, and their wording.
+//! Everything that perf2cfg says about its figures, and the only place where that is worded.
+//!
+//! The other folders say what happened as typed values. Each becomes a sentence here, with its
+//! cause and its remedy, for the terminal and for the reports that get shared.
 
 pub(crate) mod comparison;
+mod coverage;
+mod profile;
+
+pub(crate) use coverage::{explain_gap, explain_no_samples, explain_origin};
+pub(crate) use profile::{Audience, Diagnostic, IsaConflict, Severity};

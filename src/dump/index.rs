@@ -42,15 +42,11 @@ pub(super) fn build(path: &Path, with_history: bool, progress: &ProgressBar) -> 
     {
         keep_what_is_whole(cut, &source)?;
     }
-    let warning =
-        "the dump is cut off, so only its whole compilations were used; let the compiler finish";
-    let warnings =
-        Vec::from_iter(found.breaks.first().map(|_| format!("{}: {warning}", path.display())));
     let dump = Dump {
         path: path.to_owned(),
         compilations,
         length: found.length,
-        warnings,
+        is_cut_off: !found.breaks.is_empty(),
         source,
         usual_isa: OnceLock::new(),
     };

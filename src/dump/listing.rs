@@ -68,7 +68,6 @@ pub(super) fn parse(text: &[u8], isa: Isa) -> Option<Graph> {
         instructions,
         ir,
         loops: Vec::new(),
-        inlined: Vec::new(),
     };
     extent::mark_data(&mut graph);
     read_loops(&mut graph, &named);

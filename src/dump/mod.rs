@@ -21,7 +21,7 @@ use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use rustc_hash::FxHashMap;
 
-use crate::graph::{Frames, Graph, InlinedCall, Ir, Isa, Offset};
+use crate::graph::{Frames, Graph, Ir, Isa, Offset};
 pub(crate) use extent::possible_sizes;
 use scan::PassKind;
 use source::Source;
@@ -35,7 +35,8 @@ pub(crate) struct Dump {
     pub(crate) compilations: Vec<Compilation>,
     /// Of the text, unpacked.
     pub(crate) length: u64,
-    pub(crate) warnings: Vec<String>,
+    /// Whether a compilation breaks off, as when the compiler is still writing.
+    pub(crate) is_cut_off: bool,
     source: Source,
     usual_isa: OnceLock<Isa>,
 }
@@ -76,7 +77,7 @@ impl Compilation {
 }
 
 impl Dump {
-    /// Indexes a dump. [`Self::explain`] works only `with_history`.
+    /// Indexes a dump. The passes before the last are found only `with_history`.
     pub(crate) fn open(path: &Path, with_history: bool, progress: &ProgressBar) -> Result<Self> {
         index::build(path, with_history, progress).with_context(|| path.display().to_string())
     }
@@ -104,19 +105,14 @@ impl Dump {
         Ok(last.map_or(Offset(0), |code| code.offset))
     }
 
-    /// Adds to a compilation's graph what only its earlier passes show.
-    pub(crate) fn explain(&self, index: usize, graph: &mut Graph) -> Result<()> {
+    /// The IR of a compilation's `graph`, with the real operands of its parallel moves. Code
+    /// generation uses those up, so the last pass shows `invalid->invalid`.
+    pub(crate) fn ir_with_moves(&self, index: usize, graph: &Graph) -> Result<Vec<Ir>> {
+        let mut ir = graph.ir.clone();
         if let Some(allocated) = self.parse(index, PassKind::AfterRegisters)? {
-            restore_moves(graph, &allocated);
+            restore_moves(&mut ir, &allocated);
         }
-        let frames = self.frames(index, graph)?;
-        let callees = frames.all().skip(1);
-        graph.inlined =
-            callees.map(|it| InlinedCall { name: it.function.to_string(), parent: None }).collect();
-        for (at, instruction) in graph.instructions.iter_mut().enumerate() {
-            instruction.inlined = frames.innermost(at).and_then(|frame| frame.checked_sub(1));
-        }
-        Ok(())
+        Ok(ir)
     }
 
     /// The frames of a compilation's `graph`, as far as its passes show them.
@@ -165,13 +161,12 @@ impl Dump {
     }
 }
 
-/// Code generation uses up a parallel move's operands, so the last pass shows `invalid->invalid`.
-fn restore_moves(graph: &mut Graph, allocated: &Graph) {
+fn restore_moves(generated: &mut [Ir], allocated: &Graph) {
     const MOVES: &str = " moves:";
     let is_move = |ir: &Ir| ir.kind() == "ParallelMove";
     let moves = allocated.ir.iter().filter(|ir| is_move(ir));
     let real: FxHashMap<_, _> = moves.filter_map(|ir| ir.id().zip(ir.attribute(MOVES))).collect();
-    for ir in graph.ir.iter_mut().filter(|ir| is_move(ir)) {
+    for ir in generated.iter_mut().filter(|ir| is_move(ir)) {
         if let Some((spent, real)) = ir.attribute(MOVES).zip(ir.id().and_then(|id| real.get(&id))) {
             ir.text = ir.text.replacen(spent, real, 1);
         }

@@ -8,7 +8,6 @@ mod cold_parts;
 mod depth_first;
 mod dispatch;
 mod edges;
-#[allow(dead_code)]
 mod frames;
 mod overhead;
 pub(crate) mod patches;
@@ -19,11 +18,9 @@ use std::ops::Range;
 
 pub(crate) use crate::address::{Address, FileOffset, Offset};
 pub(crate) use crate::isa::{Family, Flow, Instruction, Isa, Target};
-pub(crate) use crate::names;
 pub(crate) use cold_parts::ColdParts;
 pub(crate) use depth_first::DepthFirst;
 pub(crate) use edges::{Edge, EdgeKind};
-#[allow(unused_imports)]
 pub(crate) use frames::{Frame, Frames, SourceLine};
 pub(crate) use overhead::Overhead;
 pub(crate) use symbol::{Symbol, covering};
@@ -50,10 +47,9 @@ pub(crate) struct Graph {
     pub(crate) ir: Vec<Ir>,
     /// A loop comes after the loop around it.
     pub(crate) loops: Vec<Loop>,
-    pub(crate) inlined: Vec<InlinedCall>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Origin {
     Dump,
     MachineCode,
@@ -130,13 +126,6 @@ pub(crate) struct Loop {
     pub(crate) parent: Option<usize>,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct InlinedCall {
-    pub(crate) name: String,
-    /// The inlined call that made this one. It comes earlier in [`Graph::inlined`].
-    pub(crate) parent: Option<usize>,
-}
-
 impl Graph {
     /// The instruction that starts at `offset`.
     pub(crate) fn instruction_at(&self, offset: Offset) -> Option<usize> {
@@ -199,9 +188,15 @@ impl Graph {
         self.loops_around(self.loops[index].header).count()
     }
 
-    /// The inlined calls that lead to `instruction`, innermost first.
-    pub(crate) fn inlined_through(&self, instruction: &Instruction) -> impl Iterator<Item = usize> {
-        std::iter::successors(instruction.inlined, |&inner| self.inlined[inner].parent)
+    /// The function that `instruction` says it calls. A dump names a Java callee only in the IR. An
+    /// invoke also has calls into the runtime, which have names of their own.
+    pub(crate) fn callee_name<'a>(&'a self, instruction: &'a Instruction) -> Option<&'a str> {
+        match instruction.callee() {
+            None if instruction.flow.is_call() => {
+                self.ir_of(instruction)?.attribute(" method_name:")
+            }
+            named => named,
+        }
     }
 
     pub(crate) fn is_slow_path(&self, block: usize) -> bool {

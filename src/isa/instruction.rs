@@ -13,7 +13,6 @@ use super::set::Isa;
 use super::syntax::{Line, Syntax, split_at_byte};
 use super::{arm, arm64, riscv, x86};
 use crate::address::{Address, Offset};
-use crate::graph::SourceLine;
 
 /// The text of bytes that no decoder knows.
 pub(super) const UNKNOWN: &str = "(unknown)";
@@ -33,9 +32,6 @@ pub(crate) struct Instruction {
     hashed_callee: Option<Box<str>>,
     pub(crate) block: usize,
     pub(crate) ir: Option<usize>,
-    /// The innermost inlined call that it came from.
-    pub(crate) inlined: Option<usize>,
-    pub(crate) source: Option<SourceLine>,
     /// Found only because a sample hit it, so that it must not change the method's hash.
     pub(crate) only_sampled: bool,
 }
@@ -74,8 +70,6 @@ impl Instruction {
             flow,
             block: 0,
             ir: None,
-            inlined: None,
-            source: None,
             only_sampled: false,
         }
     }
@@ -131,10 +125,11 @@ impl Instruction {
         self.hashed_callee.as_deref().or_else(|| self.callee())
     }
 
-    /// How long its text is without a comment or a callee.
-    pub(crate) fn code_length(&self) -> usize {
-        let Line { mnemonic, operands, .. } = Line::new(&self.text);
-        mnemonic.len() + 1 + operands.len()
+    /// Its text in the parts that a page styles apart: the first word, the rest, and the comment.
+    pub(crate) fn text_parts(&self) -> [&str; 3] {
+        let (code, comment) = split_at_byte(&self.text, b';');
+        let (mnemonic, operands) = split_at_byte(code, b' ');
+        [mnemonic, operands.trim(), comment.trim()]
     }
 
     /// Makes a direct transfer lead to `target`, which lies at `address`. The text then gives a

@@ -3,42 +3,43 @@
 use std::io::{self, Write};
 
 use crate::graph::EdgeKind;
-use crate::graph::names::brief;
-use crate::profile::analysis::ENOUGH_SAMPLES;
-use crate::profile::{Costs, Hotness, Method, Profile};
+use crate::profile::Hotness;
 use crate::text::{grouped, printable};
+use crate::view::{Audience, BlockRow, Figures, LoopRow, MethodView, View};
 
 /// A hot block up to this long is shown whole. Others show only their hottest instructions.
 const SHOWN_WHOLE: usize = 24;
 const HOTTEST: usize = 6;
+/// Of the graph's own label, in characters.
+const CAPTION_WIDTH: usize = 100;
 
-pub(crate) fn write(
-    profile: &Profile,
-    top: usize,
-    all: bool,
-    out: &mut impl Write,
-) -> io::Result<()> {
+pub(crate) fn write(view: View, top: usize, all: bool, out: &mut impl Write) -> io::Result<()> {
     writeln!(
         out,
         "digraph perf2cfg {{\n  graph [fontname=\"Helvetica\", labeljust=l, labelloc=t]"
     )?;
     writeln!(out, "  node [shape=box, style=filled, fontname=\"Courier\", fontsize=10]")?;
     writeln!(out, "  edge [fontname=\"Helvetica\", fontsize=9]")?;
-    for (number, method) in profile.methods.iter().take(top).enumerate() {
-        Drawing { profile, method, number, all }.write(out)?;
+    for (number, of) in view.placed().take(top).filter_map(|it| view.method(it)).enumerate() {
+        Drawing { of, loops: of.loops(), number, all }.write(out)?;
     }
-    if profile.methods.len() > top {
-        writeln!(
-            out,
-            "  label={}",
-            label([format!("The {top} hottest methods; --top N or --all draws more")])
-        )?;
-    } else if profile.methods.is_empty() {
-        writeln!(
-            out,
-            "  label={}",
-            label(["No sample is on a graph; perf2cfg report says why".to_owned()])
-        )?;
+    let scope = match view.placed().count() {
+        0 => Some("No sample is on a graph; perf2cfg report says why".to_owned()),
+        count if count > top => {
+            Some(format!("The {top} hottest methods; --top N or --all draws more"))
+        }
+        _ => None,
+    };
+    let diagnostics = view.diagnostics().into_iter();
+    let diagnostics =
+        diagnostics.map(|it| format!("{}: {}", it.severity().name(), it.text(Audience::Anyone)));
+    let caption: Vec<String> = (scope.into_iter().chain(diagnostics))
+        .flat_map(|text| {
+            Vec::from_iter(textwrap::wrap(&text, CAPTION_WIDTH).into_iter().map(String::from))
+        })
+        .collect();
+    if !caption.is_empty() {
+        writeln!(out, "  label={}", label(caption))?;
     }
     writeln!(out, "}}")
 }
@@ -54,45 +55,44 @@ fn label(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(quoted).collect::<Vec<_>>().join(" + ")
 }
 
-struct Drawing<'a> {
-    profile: &'a Profile,
-    method: &'a Method,
+/// The share of each event that has one, and the ratios.
+fn spelled(figures: &Figures) -> String {
+    let events = figures.profile.events.iter().map(|event| (&event.name, figures.of(event)));
+    let shares = events.filter(|(_, it)| it.samples > 0).map(|(name, it)| format!("{name} {it}"));
+    let ratios = figures.readings().map(|reading| format!("{} {reading}", reading.ratio.title()));
+    if figures.is_empty() {
+        "no samples".to_owned()
+    } else {
+        shares.chain(ratios).collect::<Vec<_>>().join(", ")
+    }
+}
+
+struct Drawing<'p> {
+    of: MethodView<'p>,
+    loops: Vec<LoopRow<'p>>,
     number: usize,
     all: bool,
 }
 
+/// The blocks and the loops that lie directly in a loop, or in the method.
+type Contents = (Vec<usize>, Vec<usize>);
+
 impl Drawing<'_> {
     fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        let (method, graph, number) = (self.method, &self.method.graph, self.number);
-        let title = [
-            method.name.clone(),
-            format!("Of the profile: {}", self.figures(&method.costs, &self.profile.total)),
-        ];
-        let ipc = method.branches.as_ref().and_then(|b| {
-            Some(format!(
-                "IPC {:.2} over {:.1}% of its instructions",
-                b.average_ipc?,
-                b.ipc_coverage()
-            ))
-        });
-        writeln!(
-            out,
-            "  subgraph cluster_m{number} {{\n    label={}",
-            label(title.into_iter().chain(ipc))
-        )?;
-        // What lies directly in each loop; the last entry is for the method itself.
-        let mut contents = vec![(Vec::new(), Vec::new()); graph.loops.len() + 1];
+        let (row, graph, number) = (self.of.row(), self.of.method.graph, self.number);
+        let share = format!("Of the profile: {}", spelled(&row.figures()));
+        let title = [row.name().to_owned(), self.of.provenance(), share];
+        let title = label(title.into_iter().chain(self.of.timing()));
+        writeln!(out, "  subgraph cluster_m{number} {{\n    label={title}")?;
+        // The last entry is for the method itself.
+        let mut contents = vec![Contents::default(); graph.loops.len() + 1];
         let slot = |around: Option<usize>| around.unwrap_or(graph.loops.len());
-        graph
-            .blocks
-            .iter()
-            .enumerate()
-            .for_each(|(index, block)| contents[slot(block.innermost_loop)].0.push(index));
-        graph
-            .loops
-            .iter()
-            .enumerate()
-            .for_each(|(index, inner)| contents[slot(inner.parent)].1.push(index));
+        for (index, block) in graph.blocks.iter().enumerate() {
+            contents[slot(block.innermost_loop)].0.push(index);
+        }
+        for (index, inner) in graph.loops.iter().enumerate() {
+            contents[slot(inner.parent)].1.push(index);
+        }
         self.write_contents(&contents, graph.loops.len(), out)?;
         for edge in graph.edges() {
             let style = match edge.kind {
@@ -101,141 +101,80 @@ impl Drawing<'_> {
                 EdgeKind::Exception => "color=\"#999999\", style=dashed",
                 EdgeKind::SlowPath => "color=\"#bbbbbb\", style=dotted, weight=0",
             };
-            let counts = method.edge_counts(&edge).map(|counts| {
-                let missed =
-                    counts.mispredict_percent().map(|rate| format!("{rate:.1}% mispredicted"));
+            let counts = self.of.method.edge_counts(&edge).map(|counts| {
+                let missed = counts.mispredictions().map(|rate| format!("{rate} mispredicted"));
                 format!(" label={}", label([grouped(counts.count())].into_iter().chain(missed)))
             });
-            writeln!(
-                out,
-                "    m{number}b{} -> m{number}b{} [{style}{}]",
-                edge.from,
-                edge.to,
-                counts.unwrap_or_default()
-            )?;
+            let (from, to, counts) = (edge.from, edge.to, counts.unwrap_or_default());
+            writeln!(out, "    m{number}b{from} -> m{number}b{to} [{style}{counts}]")?;
         }
         writeln!(out, "  }}")
     }
 
     fn write_contents(
         &self,
-        contents: &[(Vec<usize>, Vec<usize>)],
+        contents: &[Contents],
         slot: usize,
         out: &mut impl Write,
     ) -> io::Result<()> {
-        let (blocks, loops) = &contents[slot];
-        for &block in blocks {
-            let costs = &self.method.block_costs[block];
-            let colour = match self.profile.hotness(costs, &self.method.costs) {
+        let ((blocks, loops), number) = (&contents[slot], self.number);
+        for &index in blocks {
+            let block = self.of.block(index);
+            let colour = match block.figures.primary().hotness {
                 Some(Hotness::High) => "#f5502d",
                 Some(Hotness::Considerable) => "#fd7d2d",
                 Some(Hotness::Moderate) => "#fdaa37",
                 Some(Hotness::Low) => "#ffdc50",
-                None if costs.is_empty() => "#ffffff",
+                None if block.figures.is_empty() => "#ffffff",
                 None => "#fff6cc",
             };
-            writeln!(
-                out,
-                "    m{}b{block} [fillcolor=\"{colour}\", label={}]",
-                self.number,
-                label(self.block_lines(block))
-            )?;
+            let text = label(self.block_lines(&block));
+            writeln!(out, "    m{number}b{index} [fillcolor=\"{colour}\", label={text}]")?;
         }
         for &index in loops {
-            let method = self.method;
-            let trips =
-                method.trips(index).map(|trips| format!(", {trips:.1} trips")).unwrap_or_default();
-            let title = format!(
-                "loop {}: {}{trips}",
-                method.graph.loop_name(index),
-                self.figures(&method.loop_costs[index], &method.costs)
-            );
-            let callee =
-                method.loop_callee(index).map(|callee| format!("inlined from {}", brief(callee)));
-            let title = label([title].into_iter().chain(callee));
-            writeln!(
-                out,
-                "    subgraph cluster_m{}l{index} {{\n    style=rounded\n    color=\"#2166ac\"\n    label={title}",
-                self.number
-            )?;
+            let row = &self.loops[index];
+            let title = format!("loop {}: {}", row.name(), spelled(&row.all));
+            let title = label([title].into_iter().chain(row.remarks()));
+            writeln!(out, "    subgraph cluster_m{number}l{index} {{")?;
+            writeln!(out, "    style=rounded\n    color=\"#2166ac\"\n    label={title}")?;
             self.write_contents(contents, index, out)?;
             writeln!(out, "    }}")?;
         }
         Ok(())
     }
 
-    fn figures(&self, part: &Costs, whole: &Costs) -> String {
-        let shares = self.profile.events.iter().map(|event| {
-            format!(
-                "{} {}{:.2}%",
-                event.name,
-                if (1..ENOUGH_SAMPLES).contains(&event.of(part).samples) { "~" } else { "" },
-                event.share(part, whole)
-            )
-        });
-        let ratios = self
-            .profile
-            .ratios
-            .of(part)
-            .map(|reading| format!("{} {reading}", reading.ratio.title()));
-        shares.chain(ratios).collect::<Vec<_>>().join(", ")
-    }
-
-    fn block_lines(&self, index: usize) -> Vec<String> {
-        let (profile, method) = (self.profile, self.method);
-        let (block, costs) = (&method.graph.blocks[index], &method.block_costs[index]);
-        let flag =
-            profile.hotness(costs, &method.costs).map(|hotness| format!(" {}", hotness.flag()));
-        let mut lines = vec![format!("{}{}", block.name, flag.as_deref().unwrap_or_default())];
-        lines.extend((!costs.is_empty()).then(|| self.figures(costs, &method.costs)));
-        let cycles = |at: &usize| {
-            method
-                .branches
-                .as_ref()
-                .and_then(|branches| Some((branches.cycles.get(at)?, branches.ipc[*at])))
-        };
-        let sampled =
-            block.instructions.iter().filter(|&&at| !method.instruction_costs[at].is_empty());
-        let hottest: Vec<_> = profile
-            .ranked(sampled, |&&at| &method.instruction_costs[at])
-            .into_iter()
-            .take(HOTTEST)
-            .collect();
-        let is_whole = self.all || flag.is_some() && block.instructions.len() <= SHOWN_WHOLE;
-        let (shown, hidden): (Vec<usize>, Vec<usize>) = block
-            .instructions
-            .iter()
-            .partition(|at| is_whole || hottest.contains(at) || cycles(at).is_some());
-        let mut last_source = None;
-        for at in &shown {
-            let (instruction, costs) =
-                (&method.graph.instructions[*at], &method.instruction_costs[*at]);
-            if let Some(line) =
-                instruction.source.as_ref().filter(|&line| last_source.replace(line) != Some(line))
-            {
-                let text = profile.source_text(line).unwrap_or_default().trim();
-                lines.push(format!("{}:{} {text}", crate::text::file_name(&line.file), line.line));
+    fn block_lines(&self, row: &BlockRow) -> Vec<String> {
+        let flag = row.figures.primary().hotness.map(|hotness| format!(" {}", hotness.flag()));
+        let mut lines = vec![format!("{}{}", row.block.name, flag.as_deref().unwrap_or_default())];
+        if !row.figures.is_empty() {
+            lines.push(spelled(&row.figures));
+        }
+        let primary = self.of.view.profile.primary_event();
+        let hottest = primary.map_or_else(Vec::new, |event| row.hottest(event, HOTTEST));
+        let is_whole = self.all || flag.is_some() && row.block.instructions.len() <= SHOWN_WHOLE;
+        let (shown, hidden): (Vec<usize>, Vec<usize>) =
+            row.block.instructions.iter().partition(|&&at| {
+                is_whole || hottest.contains(&at) || self.of.instruction(at).cycles().is_some()
+            });
+        let mut origins = self.of.origins(&shown).into_iter().peekable();
+        for code in shown.iter().map(|&at| self.of.instruction(at)) {
+            if let Some((_, origin)) = origins.next_if(|(at, _)| *at == code.index) {
+                let text = origin.line.as_ref().map(|line| line.trimmed()).unwrap_or_default();
+                lines.push(format!("{} {text}", origin.title()).trim_end().to_owned());
             }
-            let share = if costs.is_empty() {
-                String::new()
-            } else {
-                format!("{:.2}%", profile.share(costs, &method.costs))
-            };
-            let timing = cycles(at)
-                .map(|(cycles, ipc)| format!("  cycles {cycles}, IPC {:.2}", ipc.unwrap_or(0.0)));
-            lines.push(format!(
-                "{share:>7} {:4x}  {}{}",
-                instruction.offset.0,
-                instruction.text,
-                timing.unwrap_or_default()
-            ));
+            let cycles = code.cycles().map(|cycles| format!("  cycles {cycles}"));
+            let ipc = code.cycles().and(code.ipc()).map(|ipc| format!(", IPC {ipc:.2}"));
+            let timing: String = cycles.into_iter().chain(ipc).collect();
+            let (share, offset) = (code.figures().primary(), code.instruction.offset.0);
+            lines.push(format!("{share:>7} {offset:4x}  {}{timing}", code.text()));
         }
         if !shown.is_empty() && !hidden.is_empty() {
-            let share = profile.share(
-                &hidden.iter().map(|&at| &method.instruction_costs[at]).sum(),
-                &method.costs,
-            );
-            lines.push(format!("{share:6.2}%       ⋯ {} more", hidden.len()));
+            let costs = hidden.iter().map(|&at| self.of.instruction(at).costs()).sum();
+            lines.push(format!(
+                "{:>7}       ⋯ {} more",
+                self.of.figures(&costs).primary(),
+                hidden.len()
+            ));
         }
         lines
     }

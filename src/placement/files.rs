@@ -58,7 +58,8 @@ impl CodeFile {
         self.use_source(binary, identity);
     }
 
-    fn found(&self) -> Option<&dyn CodeSource> {
+    /// What was found on disk, if it is used.
+    pub(crate) fn found(&self) -> Option<&dyn CodeSource> {
         self.found.as_ref().map(|(source, _)| source.as_ref())
     }
 
@@ -156,6 +157,14 @@ impl CodeFile {
     /// See [`CodeSource::frames`].
     pub(crate) fn frames(&self, function: &Symbol, graph: &Graph) -> Frames {
         self.found().map(|source| source.frames(function, graph)).unwrap_or_default()
+    }
+
+    /// Whether it is a library of the operating system, and its debug info is slow to read.
+    pub(crate) fn has_slow_system_frames(&self) -> bool {
+        let mut folders =
+            ["/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/system/", "/apex/"].iter();
+        folders.any(|folder| self.mapped.path.starts_with(folder))
+            && self.found().is_some_and(|source| !source.has_quick_frames())
     }
 
     /// See [`CodeSource::frames_at`].

@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 use super::gap::Kind;
 use super::{CodeFile, Function};
 use crate::dump::{Compilation, possible_sizes};
-use crate::graph::names::{DEDUPED, Name};
 use crate::graph::patches::Likeness;
 use crate::graph::{Flow, Graph, Isa, Symbol};
+use crate::names::{DEDUPED, Name};
 
 /// What a symbol says of the method behind it.
 #[derive(Clone, Copy)]

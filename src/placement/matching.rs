@@ -14,8 +14,8 @@ use super::fit::{Claim, Listing, Verdict};
 use super::gap::{Gap, Kind};
 use super::{Fate, Match, Placement, ownership};
 use crate::dump::Dump;
-use crate::graph::names::Name;
 use crate::graph::{Graph, Symbol};
+use crate::names::Name;
 
 /// A function that the dump might cover.
 pub(super) struct Seeker<'a> {
@@ -35,15 +35,11 @@ pub(super) struct Trial {
     listing: Option<(u64, Arc<Graph>)>,
 }
 
-/// Callers that have no samples of their own are matched only `with_callers`.
-pub(crate) fn match_dump(placement: &mut Placement, dump: &Dump, with_callers: bool) -> Result<()> {
+pub(crate) fn match_dump(placement: &mut Placement, dump: &Dump) -> Result<()> {
     let seekers: Vec<_> = (placement.functions.iter().enumerate())
         .filter_map(|(index, function)| {
             let Fate::Unplaced(Gap::Uncovered(kind)) = function.fate else { return None };
-            let symbol = function
-                .symbol
-                .as_ref()
-                .filter(|_| kind.is_compiled_java() && (function.active || with_callers))?;
+            let symbol = function.symbol.as_ref().filter(|_| kind.is_compiled_java())?;
             Some(Seeker { function: index, symbol, claim: Claim::new(symbol), kind })
         })
         .collect();
@@ -213,7 +209,7 @@ fn decide(seeker: &Seeker, trials: &[Trial], dump: &Dump) -> Fate {
         [] => Fate::Unplaced(Gap::Deduplicated(seeker.kind)),
         [group] => Fate::Dumped(Match {
             compilations: group.iter().map(|(trial, _)| trial.compilation).collect(),
-            graph: Some(Arc::clone(group[0].1)),
+            graph: Arc::clone(group[0].1),
             shared: is_deduplicated || has_twins(group),
             compared,
         }),

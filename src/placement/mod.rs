@@ -55,8 +55,7 @@ pub(crate) enum Fate {
 pub(crate) struct Match {
     /// Those with equal listings, in the dump's order.
     pub(crate) compilations: Vec<usize>,
-    /// Until a method takes it.
-    pub(crate) graph: Option<Arc<Graph>>,
+    pub(crate) graph: Arc<Graph>,
     /// Whether other methods may run the same code.
     pub(crate) shared: bool,
     /// Whether the listing was compared with the compiled file.
@@ -82,17 +81,6 @@ impl Placement {
                 )
             }
             Some(symbol) => demangle(&symbol.name).into_owned(),
-        }
-    }
-
-    /// The same, but with the file's name if there is no symbol.
-    pub(crate) fn label(&self, function: &Function) -> String {
-        match function.symbol {
-            Some(_) => self.name(function),
-            None => format!(
-                "[{}]",
-                file_name(self.files[function.file].mapped.shown_path()).trim_matches(['[', ']'])
-            ),
         }
     }
 

@@ -4,8 +4,8 @@ use rayon::prelude::*;
 
 use super::Function;
 use crate::code::{Binary, Elf, Mismatch, same_build};
-use crate::graph::names::Name;
 use crate::graph::{Address, Family, FileOffset};
+use crate::names::Name;
 use crate::recording::{Contents, MappedFile};
 
 /// What can be told without reading its symbols.

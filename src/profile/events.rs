@@ -76,6 +76,15 @@ impl Event {
         self.series.iter().all(|series| series.recorded.precise)
     }
 
+    /// How far sums over single instructions, such as overheads, can be trusted.
+    pub(crate) fn skid_remark(&self) -> &'static str {
+        if self.is_precise() {
+            "from precise samples"
+        } else {
+            "an estimate: samples skid onto later instructions"
+        }
+    }
+
     /// For each event of a recording, its series, unless it was left out.
     pub(super) fn series_of(
         events: &[Self],

@@ -1,209 +1,187 @@
-//! A graph with the costs of its parts.
+//! A function that has a graph: the costs of its parts, and what is worked out from them.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
-
-use indexmap::IndexMap;
+use std::hash::Hash;
+use std::ops::Deref;
+use std::sync::{Arc, LazyLock};
 
 use super::analysis::branches::{Branches, EdgeCounts};
-use super::{Costs, Query};
-use crate::graph::{Address, Edge, Graph, Instruction, Offset, Overhead, SourceLine};
+use super::code::Code;
+use super::function::Function;
+use super::id::FunctionId;
+use super::source::Source;
+use super::stacks::Call;
+use super::sums::{Sum, sums};
+use crate::costs::Costs;
+use crate::diagnostic::Diagnostic;
+use crate::dump::Dump;
+use crate::graph::{Edge, Frames, Graph, Ir, Offset, Overhead};
+use crate::placement::Fate;
 
-pub(crate) struct Method {
-    pub(crate) name: String,
-    /// Other methods with the same code.
-    pub(crate) aliases: Vec<String>,
-    pub(crate) shared: bool,
-    pub(crate) file: String,
-    pub(crate) address: Address,
-    pub(crate) graph: Graph,
-    /// The compilations of the dump that get its figures.
-    pub(crate) compilations: Vec<usize>,
-    pub(crate) costs: Costs,
-    /// These three run parallel to the graph's. A loop's costs include its inner loops'.
-    pub(crate) instruction_costs: Vec<Costs>,
-    pub(crate) block_costs: Vec<Costs>,
-    pub(crate) loop_costs: Vec<Costs>,
-    /// The sampled functions that were inlined into it, most costly first.
-    pub(crate) inlined: Vec<Inlined>,
-    /// With its callees, where there are call chains.
-    pub(crate) total_costs: Option<Costs>,
-    /// Most costly first.
-    pub(crate) callers: Vec<(String, Costs)>,
-    /// The callees of each call instruction, most costly first.
-    pub(crate) calls: BTreeMap<usize, Vec<(String, Costs)>>,
-    pub(crate) branches: Option<Branches>,
-    overhead_kinds: OnceLock<Vec<Option<Overhead>>>,
-    overheads: OnceLock<BTreeMap<Overhead, Costs>>,
-    loop_blocks: OnceLock<Vec<Vec<usize>>>,
+/// A handle that is cheap to copy. It does all that its [`Function`] does.
+#[derive(Clone, Copy)]
+pub(crate) struct Method<'p> {
+    pub(crate) function: Function<'p>,
+    pub(crate) graph: &'p Graph,
+    code: &'p Code,
+    has_source: bool,
 }
 
-/// A function's cost in a method that it was inlined into.
-pub(crate) struct Inlined {
-    pub(crate) name: String,
-    /// Without and with the functions that were inlined into it in turn.
-    pub(crate) costs: Costs,
-    pub(crate) total_costs: Costs,
+impl<'p> Deref for Method<'p> {
+    type Target = Function<'p>;
+
+    fn deref(&self) -> &Function<'p> {
+        &self.function
+    }
 }
 
-impl Method {
-    /// Each of `hits` must start an instruction of `graph`.
-    pub(super) fn new<'a>(
-        name: String,
-        file: String,
-        address: Address,
-        graph: Graph,
-        hits: impl Iterator<Item = &'a (Offset, Costs)>,
-    ) -> Self {
-        let mut instruction_costs = vec![Costs::default(); graph.instructions.len()];
-        let mut block_costs = vec![Costs::default(); graph.blocks.len()];
-        let mut loop_costs = vec![Costs::default(); graph.loops.len()];
-        for (index, costs) in
-            hits.filter_map(|(offset, costs)| Some((graph.instruction_at(*offset)?, costs)))
-        {
-            instruction_costs[index] += costs;
-            block_costs[graph.instructions[index].block] += costs;
-        }
-        for (block, costs) in block_costs.iter().enumerate() {
-            graph.loops_around(block).for_each(|around| loop_costs[around] += costs);
-        }
-        Self {
-            name,
-            aliases: Vec::new(),
-            shared: false,
-            file,
-            address,
-            graph,
-            compilations: Vec::new(),
-            costs: block_costs.iter().sum(),
-            instruction_costs,
-            block_costs,
-            loop_costs,
-            inlined: Vec::new(),
-            total_costs: None,
-            callers: Vec::new(),
-            calls: BTreeMap::new(),
-            branches: None,
-            overhead_kinds: OnceLock::new(),
-            overheads: OnceLock::new(),
-            loop_blocks: OnceLock::new(),
-        }
+impl<'p> Function<'p> {
+    /// The function with its graph, which is recovered from machine code now if need be.
+    pub(crate) fn method(self) -> Option<Method<'p>> {
+        let hits = || self.placed_symbols().flat_map(|symbol| &symbol.hits);
+        let code = self.record().code.get_or_init(|| {
+            let graph = match &self.placed().fate {
+                Fate::Unplaced(_) => return None,
+                Fate::Dumped(found) => Arc::clone(&found.graph),
+                Fate::MachineCode => {
+                    let mut sampled: Vec<Offset> = hits().map(|&(offset, _)| offset).collect();
+                    sampled.sort_unstable();
+                    Arc::new(self.code_file().graph(self.symbol()?, &sampled)?)
+                }
+            };
+            Some(Box::new(Code::new(graph, hits())))
+        });
+        let code = code.as_deref()?;
+        Some(Method { function: self, graph: &code.graph, code, has_source: true })
+    }
+}
+
+impl<'p> Method<'p> {
+    pub(crate) fn instruction_costs(self) -> &'p [Costs] {
+        &self.code.instruction_costs
+    }
+
+    pub(crate) fn block_costs(self) -> &'p [Costs] {
+        &self.code.block_costs
+    }
+
+    /// Each includes those of its inner loops.
+    pub(crate) fn loop_costs(self) -> &'p [Costs] {
+        &self.code.loop_costs
     }
 
     /// The sampled instructions, and their costs.
-    pub(crate) fn sampled(&self) -> impl Iterator<Item = (usize, &Costs)> {
-        self.instruction_costs.iter().enumerate().filter(|(_, costs)| !costs.is_empty())
+    pub(crate) fn sampled(self) -> impl Iterator<Item = (usize, &'p Costs)> + Clone {
+        self.code.sampled.iter().map(move |&at| (at, &self.code.instruction_costs[at]))
     }
 
-    /// The same in one loop, with the loops inside it.
-    pub(crate) fn sampled_in_loop(
-        &self,
-        index: usize,
-    ) -> impl Iterator<Item = (&Instruction, &Costs)> {
-        let blocks = self.loop_blocks.get_or_init(|| self.graph.loop_blocks())[index].iter();
-        let indices = blocks.flat_map(|&block| &self.graph.blocks[block].instructions);
-        indices
-            .map(|&at| (&self.graph.instructions[at], &self.instruction_costs[at]))
-            .filter(|(_, costs)| !costs.is_empty())
-    }
-
-    /// Makes the alias that `query` asked for its name.
-    pub(super) fn go_by(&mut self, query: &Query) {
-        if let Some(alias) = self
-            .aliases
-            .iter_mut()
-            .find(|alias| query.matches(alias))
-            .filter(|_| !query.matches(&self.name))
-        {
-            std::mem::swap(&mut self.name, alias);
-        }
-    }
-
-    pub(crate) fn is_called(&self, query: &Query) -> bool {
-        self.aliases.iter().chain([&self.name]).any(|name| query.matches(name))
-    }
-
-    /// With METHOD, a page may name no other method.
-    pub(crate) fn shown_aliases(&self, query: Option<&Query>) -> impl Iterator<Item = &str> {
-        let aliases = self.aliases.iter().map(String::as_str);
-        aliases.filter(move |alias| query.is_none_or(|query| query.matches(alias)))
+    /// The costs of the sampled instructions that have a `key`, by that key, most costly first.
+    pub(crate) fn sums_by<K: Hash + Eq + Clone>(
+        self,
+        key: impl Fn(usize) -> Option<K>,
+    ) -> Vec<Sum<K>> {
+        let parts = self.sampled().filter_map(|(at, costs)| Some((key(at)?, at, costs)));
+        sums(self.profile.primary_event(), parts)
     }
 
     /// For each instruction.
-    pub(crate) fn overhead_kinds(&self) -> &[Option<Overhead>] {
-        self.overhead_kinds.get_or_init(|| self.graph.overheads())
+    pub(crate) fn overhead_kinds(self) -> &'p [Option<Overhead>] {
+        self.code.overhead_kinds.get_or_init(|| self.graph.overheads())
     }
 
-    pub(crate) fn overheads(&self) -> &BTreeMap<Overhead, Costs> {
-        self.overheads.get_or_init(|| self.overheads_among(|_| true))
+    pub(crate) fn overheads(self) -> &'p [Sum<Overhead>] {
+        self.code.overheads.get_or_init(|| self.sums_by(|at| self.overhead_kinds()[at]))
     }
 
-    /// Of the instructions that `counts`.
-    pub(crate) fn overheads_among(
-        &self,
-        counts: impl Fn(usize) -> bool,
-    ) -> BTreeMap<Overhead, Costs> {
-        let mut sums: BTreeMap<Overhead, Costs> = BTreeMap::new();
-        for (index, costs) in self.sampled().filter(|&(index, _)| counts(index)) {
-            self.overhead_kinds()[index].inspect(|&kind| *sums.entry(kind).or_default() += costs);
-        }
-        sums
+    pub(crate) fn is_vectorised(self, index: usize) -> bool {
+        self.code.vectorised.get_or_init(|| self.graph.vectorised_loops())[index]
     }
 
-    /// Whether the instruction at `index` came from a function that `query` names.
-    pub(crate) fn is_inlined_from(&self, index: usize, query: &Query) -> bool {
-        self.graph
-            .inlined_through(&self.graph.instructions[index])
-            .any(|call| query.matches(&self.graph.inlined[call].name))
+    /// Each IR instruction as people read it, with the real operands of parallel moves.
+    pub(crate) fn ir(self) -> &'p [String] {
+        self.code.ir.get_or_init(|| {
+            let restored = self.read_dump(|dump, index| dump.ir_with_moves(index, self.graph));
+            restored.as_ref().unwrap_or(&self.graph.ir).iter().map(Ir::brief).collect()
+        })
     }
 
-    pub(crate) fn trips(&self, index: usize) -> Option<f64> {
-        self.branches.as_ref()?.trips[index]
+    /// What branch records say, if any start in it.
+    pub(crate) fn branches(self) -> Option<&'p Branches> {
+        let analyse = || match self.profile.branch_records(self.id) {
+            [] => None,
+            records => Some(Branches::new(self.graph, records)),
+        };
+        self.code.branches.get_or_init(analyse).as_ref()
     }
 
-    pub(crate) fn edge_counts(&self, edge: &Edge) -> Option<&EdgeCounts> {
-        self.branches.as_ref()?.edges.get(&(edge.from, edge.to))
+    pub(crate) fn edge_counts(self, edge: &Edge) -> Option<&'p EdgeCounts> {
+        self.branches()?.edges.get(&(edge.from, edge.to))
     }
 
-    pub(super) fn sum_inlined(&self) -> Vec<Inlined> {
-        let mut sums: IndexMap<&str, Inlined> = IndexMap::new();
-        for (index, costs) in self.sampled() {
-            let mut seen = Vec::new();
-            for call in self.graph.inlined_through(&self.graph.instructions[index]) {
-                let name = self.graph.inlined[call].name.as_str();
-                let sum = sums.entry(name).or_insert_with(|| Inlined {
-                    name: name.to_owned(),
-                    costs: Costs::default(),
-                    total_costs: Costs::default(),
-                });
-                if seen.is_empty() {
-                    sum.costs += costs;
-                }
-                if !seen.contains(&name) {
-                    sum.total_costs += costs;
-                    seen.push(name);
+    /// The instructions that call stacks pass through.
+    pub(crate) fn call_sites(self) -> impl Iterator<Item = usize> {
+        self.calls().keys().copied()
+    }
+
+    /// What the instruction at `index` called, most costly first.
+    pub(crate) fn callees(self, index: usize) -> Vec<(Function<'p>, &'p Costs)> {
+        self.calls().get(&index).map_or_else(Vec::new, |calls| self.profile.ranked_calls(calls))
+    }
+
+    fn calls(self) -> &'p BTreeMap<usize, Vec<Call>> {
+        self.code.callees.get_or_init(|| {
+            let mut by_site: BTreeMap<(usize, FunctionId), Costs> = BTreeMap::new();
+            for (offset, call) in self.profile.stacks().iter().flat_map(|it| it.callees(self.id)) {
+                if let Some(at) = call_at(self.graph, *offset) {
+                    *by_site.entry((at, call.function)).or_default() += &call.costs;
                 }
             }
-        }
-        sums.into_values().collect()
+            let mut calls: BTreeMap<usize, Vec<Call>> = BTreeMap::new();
+            for ((at, function), costs) in by_site {
+                calls.entry(at).or_default().push(Call { function, costs });
+            }
+            calls
+        })
     }
 
-    pub(crate) fn source_lines(&self) -> IndexMap<&SourceLine, Costs> {
-        let mut sums: IndexMap<&SourceLine, Costs> = IndexMap::new();
-        for (line, costs) in self.sampled().filter_map(|(index, costs)| {
-            Some((self.graph.instructions[index].source.as_ref()?, costs))
-        }) {
-            *sums.entry(line).or_default() += costs;
-        }
-        sums
+    /// The same method as summaries of the whole profile see it: without frames if it is in a system
+    /// library whose debug info is slow to read. That would take longer than all the rest, to name
+    /// lines that nobody can change.
+    pub(crate) fn in_summary(self) -> Self {
+        Self { has_source: !self.code_file().has_slow_system_frames(), ..self }
     }
 
-    /// Each loop's costs without those of its inner loops.
-    pub(crate) fn own_loop_costs(&self) -> Vec<Costs> {
-        let mut own = vec![Costs::default(); self.graph.loops.len()];
-        for (block, costs) in self.graph.blocks.iter().zip(&self.block_costs) {
-            block.innermost_loop.inspect(|&index| own[index] += costs);
-        }
-        own
+    pub(crate) fn frames(self) -> &'p Frames {
+        &self.source().frames
     }
+
+    pub(crate) fn source(self) -> &'p Source {
+        static NONE: LazyLock<Source> = LazyLock::new(Source::default);
+        if !self.has_source {
+            return &NONE;
+        }
+        self.record().source.get_or_init(|| {
+            let frames = self
+                .read_dump(|dump, index| dump.frames(index, self.graph))
+                .or_else(|| Some(self.code_file().frames(self.symbol()?, self.graph)));
+            self.source_of(frames.unwrap_or_default(), self.sampled())
+        })
+    }
+
+    /// Reads more of its compilation, if it has one. Its graph and figures stand without that, so
+    /// a failure is only a warning.
+    fn read_dump<T>(self, read: impl Fn(&Dump, usize) -> anyhow::Result<T>) -> Option<T> {
+        let result = read(self.profile.dump.as_ref()?, *self.compilations().first()?);
+        let remark =
+            |error| self.profile.remark(Diagnostic::UnreadablePasses(format!("{error:#}")));
+        result.map_err(remark).ok()
+    }
+}
+
+/// The call that a stack frame at `offset` is in. simpleperf's unwinder has already stepped back
+/// from the return address, so its frames can point just before the call.
+fn call_at(graph: &Graph, offset: Offset) -> Option<usize> {
+    let candidates = [offset, Offset(offset.0.saturating_add(1))];
+    let mut instructions = candidates.into_iter().filter_map(|at| graph.instruction_over(at));
+    instructions.find(|&index| graph.instructions[index].flow.is_call())
 }

@@ -169,5 +169,5 @@ fn filters_take_samples_out_of_the_totals() {
             "{filter}"
         );
     }
-    sandbox.annotate("--dso ase.odex").fails(&["no sample passes --dso"]);
+    sandbox.annotate("--dso ase.odex").fails(&["none passes --dso"]);
 }

@@ -43,7 +43,6 @@ pub(super) fn function(
                 instructions,
                 ir: Vec::new(),
                 loops: Vec::new(),
-                inlined: Vec::new(),
             };
             let mut transfers = Transfers::default();
             let dead_ends = found.dead_ends.iter().filter_map(|&call| graph.instruction_at(call));

@@ -1,23 +1,31 @@
 //! The figures of the annotated CFG, as `label: value`.
 
+use rayon::prelude::*;
+
 use crate::profile::analysis::ratios::Reading;
 use crate::profile::{Costs, Event, Method, Profile};
+use crate::view::{MethodView, View};
 
 pub(super) struct Figures<'a> {
-    pub(super) profile: &'a Profile,
+    profile: &'a Profile,
+    /// Those that get figures, hottest first.
+    pub(super) methods: Vec<MethodView<'a>>,
     /// The events that hit annotated code, and their labels.
     events: Vec<(&'a Event, String)>,
 }
 
 impl<'a> Figures<'a> {
-    pub(super) fn new(profile: &'a Profile) -> Self {
-        let annotated: Costs = profile.methods.iter().map(|method| &method.costs).sum();
+    pub(super) fn new(view: View<'a>) -> Self {
+        let (profile, placed) = (view.profile, Vec::from_iter(view.placed()));
+        let annotated: Costs = placed.iter().map(|function| function.costs()).sum();
+        let methods =
+            placed.into_par_iter().with_max_len(4).filter_map(|it| view.method(it)).collect();
         // c1visualizer cuts a method's name at its first parenthesis.
         let label = |event: &Event| {
             event.name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_:./=+".contains(c), "_")
         };
         let events = profile.events.iter().filter(|event| event.of(&annotated).samples > 0);
-        Self { profile, events: events.map(|event| (event, label(event))).collect() }
+        Self { profile, methods, events: events.map(|event| (event, label(event))).collect() }
     }
 
     /// Padded with zeros, so that c1visualizer's sorting by text sorts by share.
@@ -39,47 +47,49 @@ impl<'a> Figures<'a> {
     }
 
     /// What goes before the method's name.
-    pub(super) fn prefix(&self, method: &Method) -> String {
-        let mut figures = self.shares(&method.costs, &self.profile.total);
-        figures.extend(self.ratios(&method.costs));
+    pub(super) fn prefix(&self, method: Method) -> String {
+        let mut figures = self.shares(method.costs(), &self.profile.total);
+        figures.extend(self.ratios(method.costs()));
         if let Some((branches, ipc)) =
-            method.branches.as_ref().and_then(|branches| Some((branches, branches.average_ipc?)))
+            method.branches().and_then(|branches| Some((branches, branches.average_ipc?)))
         {
             figures
                 .push(format!("lbr-ipc: {ipc:.2}, lbr-coverage: {:.1}%", branches.ipc_coverage()));
         }
-        figures.extend(method.shared.then(|| "shared".to_owned()));
+        figures.extend(method.is_shared().then(|| "shared".to_owned()));
         format!("[{}] ", figures.join(", "))
     }
 
     /// What goes before the name in c1visualizer's short form: the first share, with one dot.
-    pub(super) fn short_prefix(&self, method: &Method) -> String {
-        let shares = self.shares(&method.costs, &self.profile.total);
+    pub(super) fn short_prefix(&self, method: Method) -> String {
+        let shares = self.shares(method.costs(), &self.profile.total);
         let (label, share) = shares.first().and_then(|it| it.rsplit_once(' ')).unwrap_or_default();
         format!("[{} {share}] ", label.replace('.', "_"))
     }
 
     /// For a block that cost `costs`, and is the graph's block at `index` if it is one of them.
-    pub(super) fn flags(
-        &self,
-        method: &Method,
-        costs: &Costs,
-        index: Option<usize>,
-    ) -> Vec<String> {
-        let graph = &method.graph;
-        let mut flags = self.shares(costs, &method.costs);
+    pub(super) fn flags(&self, method: Method, costs: &Costs, index: Option<usize>) -> Vec<String> {
+        let graph = method.graph;
+        let mut flags = self.shares(costs, method.costs());
         flags.extend(
-            self.profile.hotness(costs, &method.costs).map(|hotness| hotness.flag().to_owned()),
+            self.profile
+                .primary_event()
+                .and_then(|event| event.hotness(costs, method.costs()))
+                .map(|hotness| hotness.flag().to_owned()),
         );
         flags.extend(self.ratios(costs));
-        if let Some((branches, index)) = method.branches.as_ref().zip(index) {
+        if let Some((branches, index)) = method.branches().zip(index) {
             let block = &graph.blocks[index];
             let edges = block
                 .successors
                 .iter()
                 .filter_map(|&to| Some((to, branches.edges.get(&(index, to))?)));
             flags.extend(edges.map(|(to, counts)| {
-                format!("to {}: {}", super::harmless(&graph.blocks[to].name), counts.count())
+                format!(
+                    "to {}: {}",
+                    super::escape::harmless(&graph.blocks[to].name),
+                    counts.count()
+                )
             }));
             let heads = block.innermost_loop.filter(|&around| graph.loops[around].header == index);
             flags.extend(
@@ -92,8 +102,8 @@ impl<'a> Figures<'a> {
     }
 
     /// The rows of an instruction, as labels and values.
-    pub(super) fn rows(&self, method: &Method, index: usize) -> Vec<(&str, String)> {
-        let costs = &method.instruction_costs[index];
+    pub(super) fn rows(&self, method: Method, index: usize) -> Vec<(&str, String)> {
+        let costs = &method.instruction_costs()[index];
         let events = if costs.is_empty() { &[][..] } else { &self.events[..] };
         let mut rows: Vec<_> = (events.iter())
             .map(|(event, label)| {
@@ -102,12 +112,12 @@ impl<'a> Figures<'a> {
                     format!(
                         "{} ({:.2}%)",
                         event.of(costs).count,
-                        event.share(costs, &method.costs)
+                        event.share(costs, method.costs())
                     ),
                 )
             })
             .collect();
-        if let Some(branches) = &method.branches {
+        if let Some(branches) = method.branches() {
             rows.extend(
                 branches.cycles.get(&index).map(|cycles| ("lbr-cycles", cycles.to_string())),
             );

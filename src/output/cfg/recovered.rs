@@ -5,26 +5,28 @@ use std::fmt::Write;
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::escape::harmless;
 use super::figures::Figures;
-use super::harmless;
 use super::rewrite::rewrite;
 use crate::files::Buffers;
-use crate::graph::names::Name;
-use crate::graph::{Graph, Instruction, Isa};
-use crate::profile::{Method, Profile};
+use crate::graph::Isa;
+use crate::names::Name;
+use crate::profile::Method;
+use crate::view::MethodView;
 
 pub(super) fn write(figures: &Figures, out: &mut Buffers) -> Result<()> {
     // A batch at a time, so that the text of a large program is never all in memory.
-    for batch in figures.profile.methods.chunks(64) {
-        let compilations = batch.par_iter().map(|method| {
-            let name = harmless(&method.name);
+    for batch in figures.methods.chunks(64) {
+        let compilations = batch.par_iter().map(|&of| {
+            let method = of.method;
+            let name = harmless(method.name());
             let title = title(figures, method);
             let mut text = format!(
                 "begin_compilation\n  name \"{title}\"\n  method \"{name}\"\n  date \
                  0\nend_compilation\n"
             )
             .into_bytes();
-            rewrite(pass(figures.profile, method)?.as_bytes(), method, figures, &mut text);
+            rewrite(pass(of)?.as_bytes(), method, figures, &mut text);
             Ok(text)
         });
         for text in compilations.collect::<Result<Vec<_>>>()? {
@@ -39,13 +41,13 @@ pub(super) fn write(figures: &Figures, out: &mut Buffers) -> Result<()> {
 /// Its short form is what lies between the second-last dot and the first parenthesis, and `::` counts
 /// as a dot. That suits `a.b.C.f(int)`. Any other name gives up its dots, so that the share's
 /// decimal point is the last one. Where there are more figures, the share is repeated after them.
-fn title(figures: &Figures, method: &Method) -> String {
-    let (prefix, name) = (figures.prefix(method), Name::new(&method.name));
+fn title(figures: &Figures, method: Method) -> String {
+    let (prefix, name) = (figures.prefix(method), Name::new(method.name()));
     if name.is_java() && name.path.matches('.').count() > 1 {
-        return prefix + &harmless(&method.name);
+        return prefix + &harmless(method.name());
     }
     let parameters = if name.parameters.starts_with('(') { name.parameters } else { "" };
-    let path = method.name.strip_suffix(parameters).unwrap_or(&method.name);
+    let path = method.name().strip_suffix(parameters).unwrap_or(method.name());
     let path = path.replace("::", ":").replace('.', "_").replace('(', "[").replace(')', "]");
     let name = harmless(&(path + parameters));
     if prefix.matches('.').count() > 1 {
@@ -55,8 +57,8 @@ fn title(figures: &Figures, method: &Method) -> String {
     }
 }
 
-fn pass(profile: &Profile, method: &Method) -> Result<String> {
-    let graph = &method.graph;
+fn pass(of: MethodView) -> Result<String> {
+    let graph = of.method.graph;
     let mut predecessors = vec![Vec::new(); graph.blocks.len()];
     for (from, block) in graph.blocks.iter().enumerate() {
         block.successors.iter().for_each(|&to| predecessors[to].push(from));
@@ -77,18 +79,19 @@ fn pass(profile: &Profile, method: &Method) -> Result<String> {
             writeln!(text, "    loop_index {around}\n    loop_depth {}", graph.loop_depth(around))?;
         }
         text.push_str("    begin_HIR\n");
-        let instruction = |index: &usize| &graph.instructions[*index];
-        for line in
-            block.instructions.chunk_by(|a, b| instruction(a).source == instruction(b).source)
-        {
+        // Each run of instructions from one source line poses as an IR instruction.
+        let mut origins = of.origins(&block.instructions).into_iter().peekable();
+        let starts: Vec<usize> = origins.clone().map(|(at, _)| at).collect();
+        for line in block.instructions.chunk_by(|_, next| starts.binary_search(next).is_err()) {
             let around = block.innermost_loop.map_or("none", |around| graph.loop_name(around));
-            writeln!(
-                text,
-                "      0 0 v{} Code loop:{around}{}",
-                line[0],
-                harmless(&origin(profile, graph, instruction(&line[0])))
-            )?;
-            for instruction in line.iter().map(instruction) {
+            let origin = origins.next_if(|(at, _)| *at == line[0]).map(|(_, origin)| {
+                let text = origin.line.as_ref().and_then(|line| line.text());
+                let text = text.map(|text| format!(" | {}", text.trim())).unwrap_or_default();
+                harmless(&format!(" {}{text}", origin.title()))
+            });
+            let (id, origin) = (line[0], origin.unwrap_or_default());
+            writeln!(text, "      0 0 v{id} Code loop:{around}{origin}")?;
+            for instruction in line.iter().map(|&index| &graph.instructions[index]) {
                 writeln!(
                     text,
                     "{:#010x}: {}\t{}",
@@ -102,21 +105,6 @@ fn pass(profile: &Profile, method: &Method) -> Result<String> {
         text.push_str("    end_HIR\n  end_block\n");
     }
     Ok(text + "end_cfg\n")
-}
-
-fn origin(profile: &Profile, graph: &Graph, instruction: &Instruction) -> String {
-    let Some(line) = &instruction.source else { return String::new() };
-    let inlined = instruction
-        .inlined
-        .map(|call| format!(" in {}", Name::new(&graph.inlined[call].name).short()));
-    let text = profile.source_text(line).map(|text| format!(" | {}", text.trim()));
-    format!(
-        " {}:{}{}{}",
-        line.file,
-        line.line,
-        inlined.unwrap_or_default(),
-        text.unwrap_or_default()
-    )
 }
 
 /// In ART's order of bytes.

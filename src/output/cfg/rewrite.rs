@@ -6,8 +6,8 @@ use crate::dump::lines::{self, Token};
 use crate::profile::Method;
 
 /// Appends the annotated `pass` to `out`. Returns whether the pass was the method's.
-pub(super) fn rewrite(pass: &[u8], method: &Method, figures: &Figures, out: &mut Vec<u8>) -> bool {
-    let graph = &method.graph;
+pub(super) fn rewrite(pass: &[u8], method: Method, figures: &Figures, out: &mut Vec<u8>) -> bool {
+    let graph = method.graph;
     let rows: Vec<_> =
         (0..graph.instructions.len()).map(|index| figures.rows(method, index)).collect();
     let width = rows
@@ -74,14 +74,14 @@ struct PendingBlock<'a> {
 
 impl PendingBlock<'_> {
     /// `number` is its position in the pass.
-    fn finish(self, number: usize, method: &Method, figures: &Figures, out: &mut Vec<u8>) {
+    fn finish(self, number: usize, method: Method, figures: &Figures, out: &mut Vec<u8>) {
         let Some((position, line)) = self.flags else { return };
         let is_graphs = method
             .graph
             .blocks
             .get(number)
             .is_some_and(|block| block.instructions == self.instructions);
-        let costs = self.instructions.iter().map(|&index| &method.instruction_costs[index]).sum();
+        let costs = self.instructions.iter().map(|&index| &method.instruction_costs()[index]).sum();
         let mut text =
             line.whole[..line.whole.len() - line.whole.trim_ascii_start().len()].to_vec();
         text.extend_from_slice(b"flags");

@@ -33,8 +33,11 @@ struct Copier<'a> {
 impl Copier<'_> {
     fn run(&mut self, dump: &Dump, figures: &Figures, hot_only: bool) -> Result<()> {
         let mut methods = vec![None; dump.compilations.len()];
-        for method in &figures.profile.methods {
-            method.compilations.iter().for_each(|&compilation| methods[compilation] = Some(method));
+        for method in figures.methods.iter().map(|of| of.method) {
+            method
+                .compilations()
+                .iter()
+                .for_each(|&compilation| methods[compilation] = Some(method));
         }
         let (mut pass, mut rewritten) = (Vec::new(), Vec::new());
         for (compilation, method) in dump.compilations.iter().zip(methods) {

@@ -7,7 +7,7 @@ use super::overview::{BETTER, WORSE, write_rest};
 use super::sentences;
 use crate::diff::structure::{Edit, Line, Paired, Structure};
 use crate::diff::{Change, Cost, Diff};
-use crate::graph::names::brief;
+use crate::names::brief;
 use crate::output::text::page::{Cell, Column, DIM, PLAIN, Page};
 use crate::profile::percent;
 use crate::text::{counted, file_name, grouped};

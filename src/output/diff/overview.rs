@@ -5,7 +5,7 @@ use anstyle::{AnsiColor, Style};
 use super::figures::{cost_cells, measures, table, with};
 use super::sentences;
 use crate::diff::{Change, Diff};
-use crate::graph::names::brief;
+use crate::names::brief;
 use crate::output::text::page::{Cell, Column, DIM, PLAIN, Page};
 use crate::text::{counted, file_name, grouped};
 

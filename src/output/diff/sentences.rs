@@ -3,7 +3,7 @@
 use super::figures::amount;
 use crate::diff::structure::Paired;
 use crate::diff::{Change, Diff, DriftSource, Verdict};
-use crate::graph::names::brief;
+use crate::names::brief;
 use crate::text::counted;
 
 pub(super) fn drift(diff: &Diff) -> String {

@@ -3,11 +3,11 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::figures::{Figures, Scale};
+use super::figures::Figures;
 use super::layout::{self, Arrow, Diagram, Point, Rect, Size};
-use super::order::Stretch;
 use crate::graph::EdgeKind;
-use crate::profile::{Costs, Method, Profile};
+use crate::profile::{Costs, Method};
+use crate::view::{BlockRow, MethodView, Stretch};
 
 // The text metrics of `page/shapes.js`.
 const CHARACTER_TENTHS: usize = 67;
@@ -62,17 +62,17 @@ struct Edge {
 impl Drawing {
     /// `hottest` has what [`hottest_instructions`] gives for each block.
     pub(super) fn new(
-        scale: Scale,
-        method: &Method,
+        of: MethodView,
         stretches: Vec<Stretch>,
         hottest: &[Vec<Vec<usize>>],
     ) -> Self {
+        let method = of.method;
         let mut edges = edges_between(method, &stretches);
         // Nearly every block has a slow path, and routing them all would bury the flow.
         let is_routed = |edge: &Edge| edge.kind != EdgeKind::SlowPath.name();
         let node = |stretch: &Stretch| layout::Node {
             size: match stretch.blocks[..] {
-                [block] => block_size(method, block, &hottest[block]),
+                [block] => block_size(of, block, &hottest[block]),
                 _ => text_size(26, 0),
             },
             group: stretch.around,
@@ -89,8 +89,10 @@ impl Drawing {
         }
         let nodes =
             stretches.into_iter().zip(layout.nodes).map(|(Stretch { blocks, .. }, rect)| {
-                let costs: Costs = blocks.iter().map(|&block| &method.block_costs[block]).sum();
-                Node { rect, figures: scale.sampled(&costs).filter(|_| blocks.len() > 1), blocks }
+                let costs: Costs = blocks.iter().map(|&block| &method.block_costs()[block]).sum();
+                let figures =
+                    if blocks.len() > 1 { Figures::if_sampled(&of.figures(&costs)) } else { None };
+                Node { rect, figures, blocks }
             });
         let loops = (layout.groups.into_iter().enumerate())
             .filter_map(|(index, rect)| Some(LoopBox { rect: rect?, index }));
@@ -98,32 +100,22 @@ impl Drawing {
     }
 }
 
-/// For each event, the instructions that the box of `block` shows, in address order.
-pub(super) fn hottest_instructions(
-    profile: &Profile,
-    method: &Method,
-    block: usize,
-) -> Vec<Vec<usize>> {
-    if method.block_costs[block].is_empty() {
+/// For each event, the instructions that the box of `block` shows.
+pub(super) fn hottest_instructions(block: &BlockRow) -> Vec<Vec<usize>> {
+    if block.figures.is_empty() {
         return Vec::new();
     }
-    let of_event = profile.events.iter().map(|event| {
-        let cost = |index: usize| event.of(&method.instruction_costs[index]);
-        let mut shown = method.graph.blocks[block].instructions.clone();
-        shown.retain(|&index| cost(index).samples > 0);
-        shown.sort_by_key(|&index| std::cmp::Reverse(cost(index).count));
-        shown.truncate(HOTTEST);
-        shown.sort_unstable();
-        shown
-    });
-    of_event.collect()
+    block.figures.profile.events.iter().map(|event| block.hottest(event, HOTTEST)).collect()
 }
 
 /// Large enough for every event, so that switching moves nothing.
-fn block_size(method: &Method, index: usize, hottest: &[Vec<usize>]) -> Size {
-    let (graph, block) = (&method.graph, &method.graph.blocks[index]);
+fn block_size(of: MethodView, index: usize, hottest: &[Vec<usize>]) -> Size {
+    let block = &of.method.graph.blocks[index];
     let name = block.name.chars().count().min(LONGEST_CODE);
-    let code = hottest.iter().flatten().map(|&at| graph.instructions[at].code_length());
+    let code = hottest.iter().flatten().map(|&at| {
+        let [mnemonic, operands, _] = of.instruction(at).parts();
+        mnemonic.len() + 1 + operands.len()
+    });
     match code.max() {
         Some(longest) => text_size(
             (FIGURE + longest.min(LONGEST_CODE)).max(name + 16),
@@ -142,7 +134,7 @@ fn text_size(characters: usize, lines: usize) -> Size {
 }
 
 /// The edges of a fold are those of its blocks, less the ones inside it.
-fn edges_between(method: &Method, stretches: &[Stretch]) -> Vec<Edge> {
+fn edges_between(method: Method, stretches: &[Stretch]) -> Vec<Edge> {
     let mut node_of = vec![0; method.graph.blocks.len()];
     for (node, stretch) in stretches.iter().enumerate() {
         stretch.blocks.iter().for_each(|&block| node_of[block] = node);
@@ -154,7 +146,6 @@ fn edges_between(method: &Method, stretches: &[Stretch]) -> Vec<Edge> {
             continue;
         }
         let count = counts.map(|counts| counts.count());
-        let rate = counts.and_then(|counts| counts.mispredict_percent()).filter(|&rate| rate > 0.0);
         edges
             .entry((from, to, edge.kind))
             .and_modify(|joined| {
@@ -167,7 +158,7 @@ fn edges_between(method: &Method, stretches: &[Stretch]) -> Vec<Edge> {
                 kind: edge.kind.name(),
                 points: Vec::new(),
                 count,
-                mispredicted: rate.map(|rate| format!("{rate:.1}%")),
+                mispredicted: counts.and_then(|counts| counts.mispredictions()),
             });
     }
     edges.into_values().collect()

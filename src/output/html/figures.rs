@@ -1,9 +1,10 @@
-//! Costs with all that the page shows of them, so that it has nothing to work out.
+//! Figures and rows with all that the page shows of them, so that it has nothing to work out.
 
 use serde::Serialize;
 
-use crate::profile::{Costs, Hotness, Profile};
+use crate::profile::Hotness;
 use crate::recording::Cycles;
+use crate::view::{self, Links, LoopRow, Part};
 
 #[derive(Serialize)]
 pub(super) struct Figures {
@@ -18,7 +19,7 @@ pub(super) struct Figures {
 struct Cost {
     samples: u64,
     count: u64,
-    /// Written out here, because JavaScript rounds ties another way.
+    /// As every output spells it, with its mark.
     share: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     flag: Option<&'static str>,
@@ -30,37 +31,30 @@ struct Reading {
     grade: usize,
 }
 
-/// Makes figures that are shares of one whole.
-#[derive(Clone, Copy)]
-pub(super) struct Scale<'a> {
-    pub(super) profile: &'a Profile,
-    pub(super) whole: &'a Costs,
-}
-
-impl Scale<'_> {
-    pub(super) fn figures(self, part: &Costs) -> Figures {
-        let costs = self.profile.events.iter().map(|event| {
-            let cost = Some(event.of(part)).filter(|cost| cost.samples > 0)?;
-            Some(Cost {
-                samples: cost.samples,
-                count: cost.count,
-                share: format!("{:.2}", event.share(part, self.whole)),
-                flag: event.hotness(part, self.whole).map(Hotness::flag),
+impl Figures {
+    pub(super) fn new(figures: &view::Figures) -> Self {
+        let costs = figures.profile.events.iter().map(|event| {
+            let figure = figures.of(event);
+            (figure.samples > 0).then(|| Cost {
+                samples: figure.samples,
+                count: figure.count,
+                share: figure.to_string(),
+                flag: figure.hotness.map(Hotness::flag),
             })
         });
-        let readings = self.profile.ratios.0.iter().map(|ratio| {
-            ratio.of(part).map(|found| Reading { text: found.to_string(), grade: found.grade() })
-        });
-        let mut ratios: Vec<_> = readings.collect();
+        let reading = |ratio: Option<_>| {
+            ratio.map(|it: view::Reading| Reading { text: it.to_string(), grade: it.grade() })
+        };
+        let mut ratios: Vec<_> = figures.ratios().map(reading).collect();
         if ratios.iter().all(Option::is_none) {
             ratios.clear();
         }
-        Figures { costs: costs.collect(), ratios }
+        Self { costs: costs.collect(), ratios }
     }
 
     /// Most code has no samples, and the page is smaller for saying nothing of it.
-    pub(super) fn sampled(self, part: &Costs) -> Option<Figures> {
-        (!part.is_empty()).then(|| self.figures(part))
+    pub(super) fn if_sampled(figures: &view::Figures) -> Option<Self> {
+        (!figures.is_empty()).then(|| Self::new(figures))
     }
 }
 
@@ -76,5 +70,64 @@ pub(super) struct Timing {
 impl From<&Cycles> for Timing {
     fn from(cycles: &Cycles) -> Self {
         Self { runs: cycles.runs, avg: cycles.average(), min: cycles.min, max: cycles.max }
+    }
+}
+
+/// A method of the page by its number, and a block or an instruction in it by theirs.
+#[derive(Clone, Copy, Serialize)]
+pub(super) struct Place {
+    method: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    block: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    instruction: Option<usize>,
+}
+
+impl Place {
+    /// `None` if the page does not have that method.
+    pub(super) fn new(links: &Links, place: view::Place) -> Option<Self> {
+        let (block, instruction) = match place.part {
+            Part::Whole => (None, None),
+            Part::Block(index) => (Some(index), None),
+            Part::Instruction(index) => (None, Some(index)),
+        };
+        Some(Self { method: links.number_of(place.function)?, block, instruction })
+    }
+}
+
+/// A row of any table: some code, what it cost, and where it is.
+#[derive(Serialize)]
+pub(super) struct Row {
+    pub(super) label: String,
+    pub(super) figures: Figures,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) place: Option<Place>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(super) remark: String,
+    /// With its inner loops, or its callees.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) total: Option<Figures>,
+}
+
+impl Row {
+    pub(super) fn new(label: impl Into<String>, figures: &view::Figures) -> Self {
+        let figures = Figures::new(figures);
+        Self { label: label.into(), figures, place: None, remark: String::new(), total: None }
+    }
+
+    pub(super) fn of<T>(links: &Links, label: impl Into<String>, row: &view::Row<T>) -> Self {
+        Self { place: Place::new(links, row.place), ..Self::new(label, &row.figures) }
+    }
+
+    pub(super) fn of_loop(links: &Links, label: String, row: &LoopRow) -> Self {
+        let remarks = [vec![row.shape().to_owned()], row.remarks()].concat();
+        let total = Figures::new(&row.all);
+        Self {
+            label,
+            figures: Figures { ratios: Figures::new(&row.all).ratios, ..Figures::new(&row.own) },
+            place: Place::new(links, row.place()),
+            remark: remarks.join(" · "),
+            total: Some(total),
+        }
     }
 }

@@ -1,57 +1,58 @@
-//! One page that needs no network: the graph, the listing and an overview, as `doc/html.md` tells.
+//! One page that needs no network: the source, the graph, the listing and an overview, as
+//! `doc/html.md` tells.
 //!
-//! Figures, links and geometry are all made here. The scripts in `page/` only show them.
+//! Figures, links and geometry are all made in Rust. The scripts in `page/` only show them.
 
 mod document;
 mod drawing;
 mod figures;
 mod layout;
+mod listing;
 mod method;
-mod order;
 mod overview;
-mod places;
-mod summary;
+mod source;
 
 use std::io::Write;
 
 use anyhow::Result;
 use rayon::prelude::*;
 
-use crate::profile::Profile;
+use crate::view::{Links, MethodView, View};
 use document::inert_json;
 use method::MethodData;
-use overview::Overview;
-use places::Places;
+use overview::OverviewData;
 
 /// Unless told otherwise, a page stops at this many methods or instructions. That is about 9 MB.
-pub(crate) const USUAL_METHODS: usize = 300;
+const USUAL_METHODS: usize = 300;
 const USUAL_INSTRUCTIONS: usize = 60_000;
 /// It has this many of the hottest however long they are.
 const LEAST_METHODS: usize = 5;
 
 /// `all` shows every method, and folds nothing.
-pub(crate) fn write(
-    profile: &Profile,
-    top: Option<usize>,
-    all: bool,
-    out: &mut impl Write,
-) -> Result<()> {
+pub(crate) fn write(view: View, top: Option<usize>, all: bool, out: &mut impl Write) -> Result<()> {
     let asked = if all { Some(usize::MAX) } else { top };
-    let shown = asked.unwrap_or_else(|| usual_count(profile)).min(profile.methods.len());
-    let places = Places::new(profile, shown);
-    let methods = (0..shown)
-        .into_par_iter()
-        .map(|number| inert_json(&MethodData::new(profile, &places, number, !all)))
+    let shown = shown_methods(view, asked);
+    let links = Links::new(view, &shown);
+    let methods = (shown.par_iter().with_max_len(1))
+        .map(|&of| inert_json(&MethodData::new(of, &links, !all)))
         .collect::<Result<Vec<_>, _>>()?;
-    let overview = Overview::new(profile, &places, asked.unwrap_or(0).max(USUAL_METHODS));
+    let listed = asked.unwrap_or(0).max(USUAL_METHODS);
+    let overview = OverviewData::new(view, &links, listed, all);
     Ok(document::write(&inert_json(&overview)?, &methods, out)?)
 }
 
-fn usual_count(profile: &Profile) -> usize {
-    let mut instructions = 0;
-    let fitting = profile.methods.iter().take_while(|method| {
-        instructions += method.graph.instructions.len();
-        instructions <= USUAL_INSTRUCTIONS
+/// The `asked` number of the hottest methods, or else as many as usually fit.
+fn shown_methods(view: View<'_>, asked: Option<usize>) -> Vec<MethodView<'_>> {
+    // Only decoding tells how long a method is, and that is done for a few at a time.
+    const BATCH: usize = 16;
+    let functions: Vec<_> = view.placed().take(asked.unwrap_or(USUAL_METHODS)).collect();
+    let methods = functions.chunks(BATCH).flat_map(|batch| {
+        batch.par_iter().filter_map(|&function| view.method(function)).collect::<Vec<_>>()
     });
-    fitting.count().clamp(LEAST_METHODS, USUAL_METHODS)
+    let mut instructions = 0;
+    let fitting = methods.enumerate().take_while(|(rank, of)| {
+        instructions += of.method.graph.instructions.len();
+        asked.is_some() || *rank < LEAST_METHODS || instructions <= USUAL_INSTRUCTIONS
+    });
+    fitting.map(|(_, of)| of).collect()
 }

@@ -3,50 +3,51 @@
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::figures::{Figures, Scale, Timing};
-use super::places::{Place, Places};
-use super::summary::{Row, loop_remark};
-use crate::graph::names::{Name, brief};
-use crate::graph::{Origin, Overhead};
-use crate::names::shown_file;
+use super::figures::{Figures, Place, Row, Timing};
+use crate::diagnostic::explain_no_samples;
+use crate::names::Name;
 use crate::profile::analysis::ENOUGH_SAMPLES;
-use crate::profile::{Costs, Hotness, Kind, Profile, percent};
-use crate::text::file_name;
+use crate::profile::{Costs, Hotness};
+use crate::view::{self, Audience, Figure, FunctionRow, Links, Overview, View};
 
 /// More than a table shows, because another event ranks them differently.
-const MOST_LOOPS: usize = 100;
+const MOST_RANKED: usize = 100;
 const MOST_TIMED_BLOCKS: usize = 10;
 const MOST_INLINED: usize = 20;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Overview<'a> {
+pub(super) struct OverviewData<'a> {
     version: &'static str,
     /// METHOD, and the filters as they were typed.
     query: Option<&'a str>,
     filters: Vec<String>,
+    /// Why there are none, if there are none.
+    no_samples: Option<&'static str>,
     events: Vec<Event<'a>>,
     primary: usize,
     ratios: Vec<Ratio>,
     bands: Vec<(&'static str, u8)>,
     enough_samples: u64,
+    rough_legend: String,
     total: Figures,
     /// Those with a graph come first, and are numbered as places number them.
     symbols: Vec<Symbol<'a>>,
     left_out: Option<LeftOut>,
-    caveats: &'a [String],
     coverage: Vec<Coverage>,
-    findings: Vec<Finding<'a>>,
+    findings: Vec<Finding>,
+    lines: Vec<Row>,
     loops: Vec<Row>,
     overheads: Vec<Row>,
     timed_blocks: Vec<TimedBlock>,
+    diagnostics: Vec<Diagnostic>,
 }
 
 #[derive(Serialize)]
 struct Event<'a> {
     name: &'a str,
     time: bool,
-    precise: bool,
+    skid: &'static str,
 }
 
 #[derive(Serialize)]
@@ -81,8 +82,8 @@ struct Coverage {
 }
 
 #[derive(Serialize)]
-struct Finding<'a> {
-    text: &'a str,
+struct Finding {
+    text: String,
     estimate: bool,
     place: Option<Place>,
 }
@@ -95,159 +96,126 @@ struct TimedBlock {
     place: Option<Place>,
 }
 
-impl<'a> Overview<'a> {
-    /// It lists up to `most_others` symbols without a graph, and as many methods left out.
-    pub(super) fn new(profile: &'a Profile, places: &Places<'a>, most_others: usize) -> Self {
-        let scale = Scale { profile, whole: &profile.total };
+#[derive(Serialize)]
+struct Diagnostic {
+    severity: &'static str,
+    text: String,
+}
+
+impl<'a> OverviewData<'a> {
+    /// Besides the methods that the page has, it lists up to `most_others` functions.
+    pub(super) fn new(view: View<'a>, links: &Links<'a>, most_others: usize, all: bool) -> Self {
+        let (profile, overview) = (view.profile, Overview::new(view, all));
+        let figures = |costs: &Costs| view::Figures::of_profile(profile, costs);
         let events = profile.events.iter().map(|event| Event {
             name: &event.name,
             time: event.is_time(),
-            precise: event.is_precise(),
+            skid: event.skid_remark(),
         });
         let ratios = (profile.ratios.0.iter())
             .map(|ratio| Ratio { label: ratio.definition.label, estimate: ratio.estimate });
-        let coverage = profile.coverage.iter().map(|row| Coverage {
+        let coverage = profile.coverage().into_iter().map(|row| Coverage {
             kind: row.kind.name(),
-            figures: scale.figures(&row.costs),
-            reasons: (row.reasons.iter())
-                .map(|(text, costs)| Row::new(&**text, scale.figures(costs), None))
-                .collect(),
+            figures: Figures::new(&figures(&row.costs)),
+            reasons: row.reasons.iter().map(|(text, it)| Row::new(text, &figures(it))).collect(),
         });
-        let findings = profile.findings.iter().map(|finding| Finding {
-            text: &finding.text,
-            estimate: finding.estimate,
-            place: places.block(finding.method, finding.block),
+        let findings = view.findings().into_iter().map(|row| Finding {
+            place: Place::new(links, row.place()),
+            estimate: row.finding.estimate,
+            text: row.finding.text,
         });
-        let overheads = profile.overheads().into_iter().map(|(kind, costs)| {
-            Row::new(kind.plural(), scale.figures(&costs), worst_case(profile, places, kind))
+        let lines = overview.lines(MOST_RANKED).into_iter().map(|row| {
+            let remarks = [row.subject.function.clone(), row.subject.line.trimmed()];
+            Row { remark: remarks.join("  "), ..Row::of(links, row.subject.line.to_string(), &row) }
         });
-        let mut symbols = symbols_with_graph(scale, places);
-        symbols.extend(symbols_without_graph(scale, places, most_others));
+        let loops = overview.loops(MOST_RANKED).into_iter().map(|row| {
+            let method = FunctionRow::new(view, row.facts.method.function).label();
+            Row::of_loop(links, format!("{} in {method}", row.name()), &row)
+        });
+        let overheads = overview.overheads().into_iter();
+        let timed_blocks =
+            overview.timed_blocks(MOST_TIMED_BLOCKS).into_iter().map(|it| TimedBlock {
+                label: format!("{} in {}", it.name, it.function.label()),
+                share: format!("{:.2}", it.share),
+                cycles: Timing::from(&it.cycles),
+                place: Place::new(links, it.place),
+            });
+        let (symbols, left_out) = symbols(view, links, most_others);
         Self {
             version: env!("CARGO_PKG_VERSION"),
-            query: profile.query.as_ref().map(|query| &*query.typed),
-            filters: filters(profile),
+            query: view.query().map(|query| &*query.typed),
+            filters: view.filters(),
+            no_samples: profile.events.is_empty().then(|| explain_no_samples(&profile.filter)),
             events: events.collect(),
             primary: profile.primary.unwrap_or(0),
             ratios: ratios.collect(),
             bands: Hotness::BANDS.iter().rev().map(|&(band, from)| (band.flag(), from)).collect(),
             enough_samples: ENOUGH_SAMPLES,
-            total: scale.figures(&profile.total),
+            rough_legend: Figure::legend(),
+            total: Figures::new(&figures(&profile.total)),
             symbols,
-            left_out: left_out(scale, places, most_others),
-            caveats: &profile.caveats,
+            left_out,
             coverage: coverage.collect(),
             findings: findings.collect(),
-            loops: loops(scale, places),
-            overheads: overheads.collect(),
-            timed_blocks: timed_blocks(profile, places),
+            lines: lines.collect(),
+            loops: loops.collect(),
+            overheads: overheads.map(|row| Row::of(links, row.subject.plural(), &row)).collect(),
+            timed_blocks: timed_blocks.collect(),
+            // Last, because making the rows can add to them.
+            diagnostics: (view.diagnostics().iter())
+                .map(|it| Diagnostic {
+                    severity: it.severity().name(),
+                    text: it.text(Audience::Anyone),
+                })
+                .collect(),
         }
     }
 }
 
-fn filters(profile: &Profile) -> Vec<String> {
-    let filter = &profile.filter;
-    (filter.dsos.iter().map(|dso| format!("--dso {}", shown_file(dso))))
-        .chain(filter.pids.iter().map(|pid| format!("--pid {pid}")))
-        .chain(filter.tids.iter().map(|tid| format!("--tid {tid}")))
-        .chain(filter.comms.iter().map(|comm| format!("--comm {comm}")))
-        .collect()
-}
+fn symbols<'a>(
+    view: View<'a>,
+    links: &Links<'a>,
+    most_others: usize,
+) -> (Vec<Symbol<'a>>, Option<LeftOut>) {
+    let (shown, others): (Vec<_>, Vec<_>) =
+        view.functions().partition(|function| links.number_of(function.id).is_some());
+    let is_left_out = |(rank, function): &(usize, &crate::profile::Function)| {
+        function.origin().is_ok() || *rank >= most_others
+    };
+    let left_out: Vec<&Costs> =
+        others.iter().enumerate().filter(is_left_out).map(|(_, it)| it.costs()).collect();
+    let figures = view::Figures::of_profile(view.profile, &left_out.iter().copied().sum());
+    let left_out =
+        Figures::if_sampled(&figures).map(|figures| LeftOut { methods: left_out.len(), figures });
 
-fn symbols_with_graph<'a>(scale: Scale, places: &Places<'a>) -> Vec<Symbol<'a>> {
     let mut uses: FxHashMap<String, usize> = FxHashMap::default();
-    let symbols = places.methods.iter().enumerate().map(|(number, method)| {
-        let short = Name::new(&method.name).short();
-        let id = match *uses.entry(short.clone()).and_modify(|uses| *uses += 1).or_insert(1) {
-            1 => short,
-            nth => format!("{short}~{nth}"),
+    let listed = shown.into_iter().chain(others.into_iter().take(most_others));
+    let symbols = view.labelled(listed).into_iter().map(|(row, label)| {
+        let (function, name) = (row.function, row.name());
+        let place = Place::new(links, view::Place::whole(function.id));
+        let remark = match function.reason() {
+            Some(reason) => format!("no graph: it {reason}"),
+            None if place.is_none() => "left out of this page".to_owned(),
+            None => row.remark(),
         };
-        let remark = match method.graph.origin {
-            Origin::MachineCode => file_name(&method.file),
-            Origin::Dump if method.shared => "shared",
-            Origin::Dump => "",
+        let total = row.total().as_ref().map(Figures::new);
+        let mut symbol = Symbol {
+            name,
+            id: None,
+            also: Vec::new(),
+            row: Row { place, remark, total, ..Row::new(label, &row.figures()) },
         };
-        let row =
-            Row::new(brief(&method.name), scale.figures(&method.costs), places.method(number))
-                .with_remark(remark)
-                .with_total(method.total_costs.as_ref().map(|total| scale.figures(total)));
-        let inlined = method.inlined.iter().take(MOST_INLINED).map(|callee| &*callee.name);
-        let also = method.shown_aliases(scale.profile.query.as_ref()).chain(inlined).collect();
-        Symbol { name: &method.name, id: Some(id), also, row }
-    });
-    symbols.collect()
-}
-
-fn symbols_without_graph<'a>(scale: Scale<'a>, places: &Places, most: usize) -> Vec<Symbol<'a>> {
-    const LEFT_OUT: &str = "left out of this page";
-    let profile = scale.profile;
-    let left_out = (profile.methods[places.methods.len()..].iter()).map(|method| {
-        let label = brief(&method.name);
-        (&method.name, label, LEFT_OUT.to_owned(), &method.costs, &method.total_costs)
-    });
-    let others = profile.other_symbols.iter().map(|symbol| {
-        let label = match &*symbol.name {
-            "unknown" => format!("unknown in {}", file_name(&symbol.file)),
-            name => brief(name),
-        };
-        let remark = match symbol.kind {
-            Kind::Placed => LEFT_OUT.to_owned(),
-            _ => format!("no graph: it {}", symbol.reason),
-        };
-        (&symbol.name, label, remark, &symbol.costs, &symbol.total_costs)
-    });
-    let ranked = profile.ranked(left_out.take(most).chain(others.take(most)), |symbol| symbol.3);
-    let symbols = ranked.into_iter().map(|(name, label, remark, costs, total)| {
-        let total = total.as_ref().map(|total| scale.figures(total));
-        let row = Row::new(label, scale.figures(costs), None).with_remark(remark).with_total(total);
-        Symbol { name, id: None, also: Vec::new(), row }
-    });
-    symbols.collect()
-}
-
-fn left_out(scale: Scale, places: &Places, listed: usize) -> Option<LeftOut> {
-    let profile = scale.profile;
-    let others = (profile.other_symbols.iter().enumerate())
-        .filter(|(rank, symbol)| symbol.kind == Kind::Placed || *rank >= listed);
-    let costs: Vec<&Costs> = (profile.methods[places.methods.len()..].iter())
-        .map(|method| &method.costs)
-        .chain(others.map(|(_, symbol)| &symbol.costs))
-        .collect();
-    let figures = scale.sampled(&costs.iter().copied().sum())?;
-    Some(LeftOut { methods: costs.len(), figures })
-}
-
-fn loops(scale: Scale, places: &Places) -> Vec<Row> {
-    let profile = scale.profile;
-    let rows = profile.hot_loops(MOST_LOOPS).into_iter().map(|hot| {
-        let method = &profile.methods[hot.method];
-        let label = format!("{} in {}", method.graph.loop_name(hot.index), brief(&method.name));
-        Row::new(label, scale.figures(&hot.own_costs), places.of_loop(hot.method, hot.index))
-            .with_total(Some(scale.figures(&method.loop_costs[hot.index])))
-            .with_remark(loop_remark(profile, method, hot.index, hot.vectorised))
-    });
-    rows.collect()
-}
-
-/// The hottest instruction of this kind, in the method that has the most of it.
-fn worst_case(profile: &Profile, places: &Places, kind: Overhead) -> Option<Place> {
-    let methods = (places.methods.iter().enumerate())
-        .filter_map(|(number, method)| Some((number, method.overheads().get(&kind)?)));
-    let &(number, _) = profile.ranked(methods, |(_, costs)| costs).first()?;
-    places.hottest(number, |at| places.methods[number].overhead_kinds()[at] == Some(kind))
-}
-
-fn timed_blocks(profile: &Profile, places: &Places) -> Vec<TimedBlock> {
-    let blocks = profile.blocks_by_cycles();
-    let total = blocks.iter().map(|(.., cycles)| cycles.sum).fold(0, u64::saturating_add);
-    let rows = blocks.iter().take(MOST_TIMED_BLOCKS).map(|&(number, block, ref cycles)| {
-        let method = &profile.methods[number];
-        TimedBlock {
-            label: format!("{} in {}", method.graph.blocks[block].name, brief(&method.name)),
-            share: format!("{:.2}", percent(cycles.sum, total)),
-            cycles: cycles.into(),
-            place: places.block(number, block),
+        if let Some(method) = place.and_then(|_| function.method()) {
+            let short = Name::new(name).short();
+            symbol.id =
+                Some(match *uses.entry(short.clone()).and_modify(|it| *it += 1).or_insert(1) {
+                    1 => short,
+                    nth => format!("{short}~{nth}"),
+                });
+            let inlined = method.source().inlined.iter().take(MOST_INLINED);
+            symbol.also = links.aliases(row).chain(inlined.map(|it| &*it.total.key)).collect();
         }
+        symbol
     });
-    rows.collect()
+    (symbols.collect(), left_out)
 }

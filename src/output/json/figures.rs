@@ -2,12 +2,9 @@
 
 use serde::Serialize;
 
-use crate::profile::{Costs, Profile};
+use crate::view::{Figures, Line, Row};
 
-pub(super) struct CostsJson<'a> {
-    pub(super) profile: &'a Profile,
-    pub(super) costs: &'a Costs,
-}
+pub(super) struct CostsJson<'a>(pub(super) Figures<'a>);
 
 impl Serialize for CostsJson<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -16,7 +13,8 @@ impl Serialize for CostsJson<'_> {
             samples: u64,
             count: u64,
         }
-        let costs = self.profile.events.iter().map(|event| (&event.name, event.of(self.costs)));
+        let Figures { profile, costs, .. } = &self.0;
+        let costs = profile.events.iter().map(|event| (&event.name, event.of(costs)));
         serializer.collect_map(
             costs
                 .filter(|(_, cost)| cost.samples > 0)
@@ -25,18 +23,37 @@ impl Serialize for CostsJson<'_> {
     }
 }
 
-pub(super) struct RatiosJson<'a> {
-    pub(super) profile: &'a Profile,
-    pub(super) costs: &'a Costs,
-}
+pub(super) struct RatiosJson<'a>(pub(super) Figures<'a>);
 
 impl Serialize for RatiosJson<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(
-            self.profile
-                .ratios
-                .of(self.costs)
-                .map(|reading| (reading.ratio.definition.key, reading.value)),
-        )
+        serializer.collect_map(self.0.readings().map(|it| (it.ratio.definition.key, it.value)))
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct LineJson<'a> {
+    pub(super) file: &'a str,
+    pub(super) line: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) text: Option<&'a str>,
+}
+
+impl<'a> From<Line<'a>> for LineJson<'a> {
+    fn from(line: Line<'a>) -> Self {
+        Self { file: line.path(), line: line.number(), text: line.text() }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct CostedLine<'a> {
+    #[serde(flatten)]
+    line: LineJson<'a>,
+    costs: CostsJson<'a>,
+}
+
+impl<'a> From<Row<'a, Line<'a>>> for CostedLine<'a> {
+    fn from(row: Row<'a, Line<'a>>) -> Self {
+        Self { line: row.subject.into(), costs: CostsJson(row.figures) }
     }
 }

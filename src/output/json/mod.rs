@@ -3,6 +3,7 @@
 //! People store these reports, so the types here are apart from the model: it may change freely,
 //! and they may only gain keys.
 
+mod code;
 mod figures;
 mod method;
 
@@ -10,87 +11,87 @@ use std::io::Write;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+use serde_json::value::to_raw_value;
 
 use crate::names::shown_file;
-use crate::profile::Profile;
-use figures::{CostsJson, RatiosJson};
+use crate::profile::{Coverage, Event, Function, Profile};
+use crate::view::{Audience, Figures, FindingRow, FunctionRow, View};
+use figures::{CostedLine, CostsJson, LineJson, RatiosJson};
 use method::MethodJson;
 
 pub(crate) const FORMAT_VERSION: u64 = 1;
 
-pub(crate) fn write(profile: &Profile, out: &mut impl Write) -> Result<()> {
-    let costs = |costs| CostsJson { profile, costs };
-    let methods =
-        profile.methods.par_iter().map(|method| to_raw_value(&MethodJson::new(profile, method)));
-    let report = ReportJson {
-        format_version: FORMAT_VERSION,
-        primary_event: profile.primary_event().map(|event| &*event.name),
-        scope: Scope::new(profile),
-        findings: collect(&profile.findings, |finding| {
-            let method = &profile.methods[finding.method];
-            let block = &method.graph.blocks[finding.block].name;
-            FindingJson {
-                kind: finding.kind,
-                text: &finding.text,
-                method: &method.name,
-                block,
-                estimate: finding.estimate,
-                costs: costs(&finding.costs),
+/// Methods are turned into text on all cores, so many at a time. That of a large program is never
+/// all in memory.
+const BATCH: usize = 64;
+
+pub(crate) fn write(view: View, out: &mut impl Write) -> Result<()> {
+    let profile = view.profile;
+    let total = Figures::of_profile(profile, &profile.total);
+    let estimated = profile.ratios.0.iter().filter(|ratio| ratio.estimate);
+    let mut serializer = serde_json::Serializer::new(&mut *out);
+    let mut report = serializer.serialize_map(None)?;
+    let mut write = || {
+        report.serialize_entry("format_version", &FORMAT_VERSION)?;
+        report.serialize_entry("primary_event", &profile.primary_event().map(|it| &it.name))?;
+        report.serialize_entry("scope", &Scope::new(view))?;
+        report.serialize_entry(
+            "findings",
+            &collect(&view.findings(), |it| FindingJson::new(view, it)),
+        )?;
+        report.serialize_entry(
+            "events",
+            &collect(&profile.events, |it| EventJson::new(it, &total)),
+        )?;
+        report.serialize_entry("ratios", &RatiosJson(total.clone()))?;
+        report.serialize_entry(
+            "estimated_ratios",
+            &collect(estimated.clone(), |it| it.definition.key),
+        )?;
+        report.serialize_entry(
+            "coverage",
+            &collect(profile.coverage(), |it| CoverageJson::new(profile, it)),
+        )?;
+        report.serialize_entry("methods", &Methods(view))?;
+        let others: Vec<_> = view.functions().filter(|it| it.method().is_none()).collect();
+        let others = others.into_par_iter().map(|it| SymbolJson::new(FunctionRow::new(view, it)));
+        report.serialize_entry("other_symbols", &others.collect::<Vec<_>>())?;
+        // Last, because describing the methods can add to them.
+        let diagnostics = collect(view.diagnostics(), |diagnostic| {
+            let (kind, severity) = diagnostic.class();
+            DiagnosticJson {
+                kind,
+                severity: severity.name(),
+                text: diagnostic.text(Audience::Anyone),
             }
-        }),
-        events: collect(&profile.events, |event| {
-            let total = event.of(&profile.total);
-            EventJson {
-                name: &event.name,
-                samples: total.samples,
-                count: total.count,
-                precise: event.is_precise(),
-            }
-        }),
-        ratios: RatiosJson { profile, costs: &profile.total },
-        estimated_ratios: profile
-            .ratios
-            .0
-            .iter()
-            .filter(|ratio| ratio.estimate)
-            .map(|ratio| ratio.definition.key)
-            .collect(),
-        coverage: collect(&profile.coverage, |row| CoverageJson {
-            kind: row.kind.name(),
-            costs: costs(&row.costs),
-            reasons: collect(&row.reasons, |(text, part)| Reason { text, costs: costs(part) }),
-        }),
-        methods: methods.collect::<Result<_, _>>()?,
-        other_symbols: collect(&profile.other_symbols, |symbol| SymbolJson {
-            name: &symbol.name,
-            file: &symbol.file,
-            kind: symbol.kind.name(),
-            costs: costs(&symbol.costs),
-            total_costs: symbol.total_costs.as_ref().map(costs),
-        }),
+        });
+        report.serialize_entry("diagnostics", &diagnostics)
     };
-    serde_json::to_writer(&mut *out, &report)?;
+    // As an I/O error, a closed pipe is told from a failure.
+    write().and_then(|()| report.end()).map_err(std::io::Error::from)?;
     Ok(writeln!(out)?)
 }
 
-fn collect<'a, T, U>(items: &'a [T], convert: impl FnMut(&'a T) -> U) -> Vec<U> {
-    items.iter().map(convert).collect()
+fn collect<T, U>(items: impl IntoIterator<Item = T>, convert: impl FnMut(T) -> U) -> Vec<U> {
+    items.into_iter().map(convert).collect()
 }
 
-#[derive(Serialize)]
-struct ReportJson<'a> {
-    format_version: u64,
-    primary_event: Option<&'a str>,
-    scope: Scope<'a>,
-    findings: Vec<FindingJson<'a>>,
-    events: Vec<EventJson<'a>>,
-    ratios: RatiosJson<'a>,
-    estimated_ratios: Vec<&'a str>,
-    coverage: Vec<CoverageJson<'a>>,
-    methods: Vec<Box<RawValue>>,
-    other_symbols: Vec<SymbolJson<'a>>,
+struct Methods<'a>(View<'a>);
+
+impl Serialize for Methods<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        use serde::ser::{Error, SerializeSeq};
+        let mut methods = serializer.serialize_seq(None)?;
+        for batch in self.0.placed().collect::<Vec<Function>>().chunks(BATCH) {
+            let views = batch.par_iter().with_max_len(1).filter_map(|&it| self.0.method(it));
+            for text in views.map(|of| to_raw_value(&MethodJson::new(of))).collect::<Vec<_>>() {
+                methods.serialize_element(&text.map_err(S::Error::custom)?)?;
+            }
+        }
+        methods.end()
+    }
 }
 
 #[derive(Serialize)]
@@ -103,14 +104,14 @@ struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    fn new(profile: &'a Profile) -> Self {
-        let (filter, method) = (&profile.filter, profile.query.as_ref().map(|query| &*query.typed));
+    fn new(view: View<'a>) -> Self {
+        let filter = &view.profile.filter;
         Self {
             dso: collect(&filter.dsos, |dso| shown_file(dso).into_owned()),
             pid: &filter.pids,
             tid: &filter.tids,
             comm: &filter.comms,
-            method,
+            method: view.query().map(|query| &*query.typed),
         }
     }
 }
@@ -121,8 +122,24 @@ struct FindingJson<'a> {
     text: &'a str,
     method: &'a str,
     block: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<LineJson<'a>>,
     estimate: bool,
     costs: CostsJson<'a>,
+}
+
+impl<'a> FindingJson<'a> {
+    fn new(view: View<'a>, row: &'a FindingRow<'a>) -> Self {
+        Self {
+            kind: row.finding.kind,
+            text: &row.finding.text,
+            method: view.name_of(row.finding.method.function),
+            block: row.block_name(),
+            source: row.line().map(LineJson::from),
+            estimate: row.finding.estimate,
+            costs: CostsJson(row.figures()),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -131,6 +148,18 @@ struct EventJson<'a> {
     samples: u64,
     count: u64,
     precise: bool,
+}
+
+impl<'a> EventJson<'a> {
+    fn new(event: &'a Event, total: &Figures) -> Self {
+        let total = total.of(event);
+        Self {
+            name: &event.name,
+            samples: total.samples,
+            count: total.count,
+            precise: event.is_precise(),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -142,16 +171,49 @@ struct CoverageJson<'a> {
 
 #[derive(Serialize)]
 struct Reason<'a> {
-    text: &'a str,
+    text: String,
     costs: CostsJson<'a>,
+}
+
+impl<'a> CoverageJson<'a> {
+    fn new(profile: &'a Profile, row: Coverage) -> Self {
+        let costs = |costs| CostsJson(Figures::of_profile(profile, &costs));
+        Self {
+            kind: row.kind.name(),
+            costs: costs(row.costs),
+            reasons: collect(row.reasons, |(text, part)| Reason { text, costs: costs(part) }),
+        }
+    }
 }
 
 #[derive(Serialize)]
 struct SymbolJson<'a> {
     name: &'a str,
-    file: &'a str,
+    file: String,
     kind: &'a str,
     costs: CostsJson<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     total_costs: Option<CostsJson<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    lines: Vec<CostedLine<'a>>,
+}
+
+impl<'a> SymbolJson<'a> {
+    fn new(row: FunctionRow<'a>) -> Self {
+        Self {
+            name: row.name(),
+            file: row.function.file(),
+            kind: row.function.kind().name(),
+            costs: CostsJson(row.figures()),
+            total_costs: row.total().map(CostsJson),
+            lines: row.lines_without_graph().into_iter().map(CostedLine::from).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct DiagnosticJson {
+    kind: &'static str,
+    severity: &'static str,
+    text: String,
 }

@@ -6,32 +6,19 @@ mod method;
 mod overview;
 pub(crate) mod page;
 mod sections;
+mod source;
 pub(crate) mod summary;
 
-use crate::profile::Profile;
+use crate::view::View;
 use page::Page;
-
-/// What text is laid out for.
-#[derive(Clone, Copy, Debug)]
-pub struct Screen {
-    /// In columns.
-    pub width: usize,
-    /// Whether to write ANSI colours.
-    pub colour: bool,
-}
-
-impl Default for Screen {
-    fn default() -> Self {
-        Self { width: 160, colour: false }
-    }
-}
+pub use page::Screen;
 
 /// The overview, or with METHOD its listings. `all` folds nothing.
-pub(crate) fn report(profile: &Profile, screen: Screen, top: usize, all: bool) -> String {
+pub(crate) fn report(view: View, screen: Screen, top: usize, all: bool) -> String {
     let mut page = Page::new(screen);
-    match &profile.query {
-        Some(query) => method::write_matches(&mut page, profile, query, top, all),
-        None => overview::write(&mut page, profile, top),
+    match view.query() {
+        Some(query) => method::write_matches(&mut page, view, query, top, all),
+        None => overview::write(&mut page, view, top, all),
     }
     page.finish()
 }

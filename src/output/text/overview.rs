@@ -1,59 +1,68 @@
 //! Where the time goes, on about one screen.
 
-use super::cells::{self, nest, primary_share, title, vector_cell};
+use super::cells::{self, title};
 use super::page::{Cell, Column, DIM, PLAIN, Page};
-use super::sections::{skid_remark, write_findings, write_overhead_grid, write_ratios};
+use super::sections::{write_findings, write_loops, write_overheads, write_ratios};
 use super::summary;
-use crate::graph::Origin;
-use crate::graph::names::{Name, brief};
-use crate::profile::analysis::ENOUGH_SAMPLES;
-use crate::profile::{Costs, Event, Kind, Method, Profile, percent};
-use crate::text::{counted, file_name, grouped};
+use crate::diagnostic::explain_no_samples;
+use crate::names::{Name, brief};
+use crate::profile::Profile;
+use crate::text::{counted, grouped};
+use crate::view::{Figure, Figures, FunctionRow, LoopRow, Overview, View};
 
-pub(super) fn write(page: &mut Page, profile: &Profile, top: usize) {
+pub(super) fn write(page: &mut Page, view: View, top: usize, all: bool) {
+    let profile = view.profile;
     let Some(primary) = profile.primary_event() else {
-        let cause = if profile.filter.keeps_all() {
-            "record for longer, while the code runs"
-        } else {
-            "none passes --dso, --pid, --tid and --comm"
-        };
+        let cause = explain_no_samples(&profile.filter);
         return page.paragraph("", &format!("No samples: {cause}."), PLAIN);
     };
+    // The other lists are shorter than that of the methods, so that the default fits a screen.
+    let at_most = |usual: usize| if top > 10 { top } else { top.min(usual) };
+    // Adding up the call stacks needs no code, so it goes on while that is decoded.
+    let (overview, _) = rayon::join(
+        || Overview::new(view, all),
+        || view.functions().next().map(|function| function.total_costs()),
+    );
+    let loops = overview.loops(at_most(5));
+
     write_events(page, profile);
     page.heading("Coverage", &format!("of {}", primary.name));
-    summary::write_coverage(page, profile);
-    write_methods(page, profile, top);
-    // The other lists are shorter, so that the default fits a screen.
-    let fewer = if top > 10 { top } else { top.min(5) };
-    write_loops(page, profile, fewer);
-    write_cycles(page, profile, fewer);
-    write_overheads(page, profile, primary);
-    write_findings(page, profile, if top > 10 { top } else { top.min(3) });
-    let hottest_loop = profile
-        .hot_loops(1)
-        .pop()
-        .map(|hot| hot.callee.unwrap_or(&profile.methods[hot.method].name));
+    summary::write_coverage(page, profile, all);
+    write_methods(page, view, top);
+    write_lines(page, &overview, at_most(5));
+    write_loops(page, "Hottest loops", &loops, ("method", |row| whose_loop(view, row)));
+    write_cycles(page, &overview, at_most(5));
+    if write_overheads(page, &overview.overheads()) && !overview.undecoded.is_empty() {
+        let share = overview.undecoded.primary().share;
+        let text = format!(
+            "Lines, loops and overheads are without the coldest functions, {share:.1} % of the \
+             profile; --all decodes them too."
+        );
+        page.paragraph("  ", &text, DIM);
+    }
+    write_findings(page, &view.findings(), at_most(3));
+
     page.gap();
-    let name = hottest_loop.or(profile.methods.first().map(|method| &*method.name));
+    let in_loop =
+        loops.first().map(|row| row.facts.callee.as_deref().unwrap_or(row.facts.method.name()));
+    let name = in_loop.or_else(|| Some(view.placed().next()?.name()));
     let word =
         name.and_then(|name| shlex::try_quote(&Name::new(name).bare()).ok().map(String::from));
     let hint = word.map(|word| format!(" For a listing, add a name: {word}")).unwrap_or_default();
-    page.paragraph("", &format!("~ rests on under {ENOUGH_SAMPLES} samples.{hint}"), DIM);
+    page.paragraph("", &format!("{}.{hint}", Figure::legend()), DIM);
 }
 
 fn write_events(page: &mut Page, profile: &Profile) {
     page.heading("Events", "");
+    let figures = Figures::of_profile(profile, &profile.total);
     let rows = cells::events_by_importance(profile).into_iter().enumerate().map(|(rank, event)| {
-        let total = event.of(&profile.total);
-        let amount = if event.is_time() {
-            format!("{:.2} s", total.count as f64 / 1e9)
-        } else {
-            grouped(total.count)
-        };
+        let Figure { samples, count, .. } = figures.of(event);
+        let amount =
+            if event.is_time() { format!("{:.2} s", count as f64 / 1e9) } else { grouped(count) };
         let remark = if rank == 0 && profile.events.len() > 1 { "primary" } else { "" };
         vec![
             Cell::plain(&event.name),
-            Cell::plain(counted(total.samples, "sample")),
+            Cell::plain(counted(samples, "sample")),
             Cell::plain(amount),
             title(remark),
         ]
@@ -62,207 +71,93 @@ fn write_events(page: &mut Page, profile: &Profile) {
         &[Column::Flexible, Column::Right, Column::Right, Column::Left],
         &rows.collect::<Vec<_>>(),
     );
-    write_ratios(page, profile, &profile.total);
+    write_ratios(page, &figures);
 }
 
-/// A row of the table of methods.
-struct Entry<'a> {
-    name: String,
-    remark: String,
-    costs: &'a Costs,
-    total: Option<&'a Costs>,
-}
-
-fn write_methods(page: &mut Page, profile: &Profile, top: usize) {
-    let has_dumped = profile.methods.iter().any(|method| method.graph.origin == Origin::Dump);
-    let remark = |method: &Method| match method.graph.origin {
-        Origin::MachineCode if has_dumped => "machine code".to_owned(),
-        Origin::MachineCode => file_name(&method.file).to_owned(),
-        Origin::Dump => if method.shared { "shared" } else { "" }.to_owned(),
+fn write_methods(page: &mut Page, view: View, top: usize) {
+    let profile = view.profile;
+    let (remark, own, total) = if profile.has_stacks() {
+        ("self: in the method itself; total: with its callees", " self", "total")
+    } else {
+        ("", "", "")
     };
-    let methods = profile.methods.iter().take(top).map(|method| Entry {
-        name: [&method.name]
-            .into_iter()
-            .chain(method.aliases.first())
-            .map(|name| brief(name))
-            .collect::<Vec<_>>()
-            .join(" = "),
-        remark: remark(method),
-        costs: &method.costs,
-        total: method.total_costs.as_ref(),
-    });
-    let others = profile.other_symbols.iter().take(top).map(|symbol| Entry {
-        name: if symbol.name == "unknown" {
-            format!("unknown in {}", file_name(&symbol.file))
-        } else {
-            brief(&symbol.name)
-        },
-        remark: if symbol.kind == Kind::Placed {
-            file_name(&symbol.file).to_owned()
-        } else {
-            format!("no graph: {}", symbol.kind.name())
-        },
-        costs: &symbol.costs,
-        total: symbol.total_costs.as_ref(),
-    });
-    let mut entries = profile.ranked(methods.chain(others), |entry| entry.costs);
-    entries.truncate(top);
-    let rest = profile.total.less(&entries.iter().map(|entry| entry.costs).sum());
-    entries.extend((!rest.is_empty()).then(|| Entry {
-        name: "other".to_owned(),
-        remark: String::new(),
-        costs: &rest,
-        total: None,
-    }));
-
-    page.heading(
-        "Hottest methods",
-        if profile.has_call_chains {
-            "self: in the method itself; total: with its callees"
-        } else {
-            ""
-        },
-    );
+    page.heading("Hottest methods", remark);
     let events = cells::events_by_importance(profile);
-    let mut titles: Vec<_> = events
-        .iter()
-        .map(|event| {
-            title(format!("{}{}", event.name, if profile.has_call_chains { " self" } else { "" }))
-        })
-        .collect();
-    titles.insert(1, title(if profile.has_call_chains { "total" } else { "" }));
-    titles.extend(
-        profile
-            .ratios
-            .0
-            .iter()
-            .map(|ratio| title(ratio.title()))
-            .chain([title("method"), title("")]),
-    );
-    let rows = entries.iter().map(|entry| {
-        let mut row: Vec<_> =
-            events.iter().map(|event| cells::share(event, entry.costs, &profile.total)).collect();
-        row.insert(
-            1,
-            entry
-                .total
-                .map(|total| primary_share(profile, total, &profile.total))
-                .unwrap_or_default(),
-        );
-        row.extend(cells::ratio_cells(profile, entry.costs));
-        row.extend([Cell::name(&entry.name, PLAIN), title(&entry.remark)]);
+    let mut titles: Vec<_> = events.iter().map(|it| title(format!("{}{own}", it.name))).collect();
+    titles.insert(1, title(total));
+    titles.extend(cells::ratio_titles(profile).chain([title("method"), title("")]));
+
+    let cells = |figures: &Figures, total: Option<Figures>, name: String, remark: String| {
+        let mut row: Vec<_> = events.iter().map(|event| cells::share(figures.of(event))).collect();
+        row.insert(1, total.as_ref().map(cells::primary).unwrap_or_default());
+        row.extend(cells::ratios(figures).chain([Cell::name(name, PLAIN), title(remark)]));
         row
-    });
+    };
+    let hottest = view.labelled(view.functions().take(top));
+    let rest = profile.total.less(&hottest.iter().map(|(row, _)| row.function.costs()).sum());
     let columns = cells::columns(&titles, &[Column::Flexible, Column::Flexible]);
-    page.table(&columns, &[titles].into_iter().chain(rows).collect::<Vec<_>>());
+    let mut rows = vec![titles];
+    for (row, label) in hottest {
+        let twin = row.aliases().next().map(|alias| format!(" = {}", brief(alias)));
+        rows.push(cells(
+            &row.figures(),
+            row.total(),
+            label + &twin.unwrap_or_default(),
+            row.remark(),
+        ));
+    }
+    if !rest.is_empty() {
+        rows.push(cells(&Figures::of_profile(profile, &rest), None, "other".into(), String::new()));
+    }
+    page.table(&columns, &rows);
 }
 
-fn write_loops(page: &mut Page, profile: &Profile, most: usize) {
-    let loops = profile.hot_loops(most);
-    if loops.is_empty() {
+fn write_lines(page: &mut Page, overview: &Overview, most: usize) {
+    let lines = overview.lines(most);
+    if lines.is_empty() {
         return;
     }
-    page.heading("Hottest loops", "own: without inner loops; all: with them");
-    let has_trips = loops.iter().any(|hot| profile.methods[hot.method].trips(hot.index).is_some());
-    let mut titles = vec![title("own"), title("all"), title(if has_trips { "trips" } else { "" })];
-    titles.extend(
-        profile
-            .ratios
-            .0
-            .iter()
-            .map(|ratio| title(ratio.title()))
-            .chain(["loop", "", "method"].map(title)),
-    );
-    let rows = loops.iter().map(|hot| {
-        let method = &profile.methods[hot.method];
-        let mut row: Vec<_> = [&hot.own_costs, &method.loop_costs[hot.index]]
-            .map(|costs| primary_share(profile, costs, &profile.total))
-            .into();
-        row.push(Cell::plain(
-            method.trips(hot.index).map(|trips| format!("{trips:.1}")).unwrap_or_default(),
-        ));
-        row.extend(cells::ratio_cells(profile, &method.loop_costs[hot.index]));
-        let name = match hot.callee {
-            Some(callee) => {
-                format!("{} in {}", Name::new(callee).short(), Name::new(&method.name).short())
-            }
-            None => brief(&method.name),
-        };
-        let source = hot
-            .source
-            .map(|line| format!("{}:{}", file_name(&line.file), line.line))
-            .unwrap_or_default();
-        row.extend([
-            Cell::plain(nest(method, hot.index)),
-            vector_cell(hot.vectorised),
-            Cell::plain(name),
-            title(source),
-        ]);
-        row
+    page.heading("Hottest lines", "each with the library code that was inlined there");
+    let rows = lines.iter().map(|row| {
+        let (line, text) = (&row.subject.line, row.subject.line.trimmed());
+        let about = if text.is_empty() { title(&row.subject.function) } else { Cell::plain(text) };
+        vec![cells::primary(&row.figures), Cell::name(line.to_string(), PLAIN), about]
     });
-    titles.push(title(""));
-    let columns =
-        cells::columns(&titles, &[Column::Left, Column::Left, Column::Flexible, Column::Flexible]);
-    page.table(&columns, &[titles].into_iter().chain(rows).collect::<Vec<_>>());
+    page.table(&[Column::Right, Column::Flexible, Column::Flexible], &rows.collect::<Vec<_>>());
 }
 
-fn write_cycles(page: &mut Page, profile: &Profile, most: usize) {
-    let blocks = profile.blocks_by_cycles();
+fn whose_loop(view: View, row: &LoopRow) -> String {
+    let method = FunctionRow::new(view, row.facts.method.function);
+    let trips = row.facts.trips().map(|trips| format!(", {trips:.1} trips")).unwrap_or_default();
+    match &row.facts.callee {
+        Some(callee) => {
+            format!("{} in {}{trips}", Name::new(callee).short(), Name::new(method.name()).short())
+        }
+        None => method.label() + &trips,
+    }
+}
+
+fn write_cycles(page: &mut Page, overview: &Overview, most: usize) {
+    let blocks = overview.timed_blocks(most);
     if blocks.is_empty() {
         return;
     }
-    let total = blocks.iter().map(|(.., cycles)| cycles.sum).sum();
     page.heading(
         "Blocks with the most cycles",
         "from branch records, by the block where a run ends",
     );
-    let rows = blocks.iter().take(most).map(|&(number, block, cycles)| {
-        let method = &profile.methods[number];
-        let figures = [
-            format!("{:.2}%", percent(cycles.sum, total)),
-            grouped(cycles.runs),
-            cycles.to_string(),
-            method.graph.blocks[block].name.clone(),
-        ];
-        figures
-            .into_iter()
-            .map(Cell::plain)
-            .chain([Cell::name(brief(&method.name), PLAIN)])
-            .collect()
+    let rows = blocks.iter().map(|block| {
+        vec![
+            Cell::plain(format!("{:.2}%", block.share)),
+            Cell::plain(grouped(block.cycles.runs)),
+            Cell::plain(block.cycles.to_string()),
+            Cell::plain(block.name),
+            Cell::name(block.function.label(), PLAIN),
+        ]
     });
     let titles = Vec::from(["cycles", "runs", "avg(min/max)", "block", "method"].map(title));
     page.table(
         &cells::columns(&titles, &[Column::Left, Column::Flexible]),
         &[titles].into_iter().chain(rows).collect::<Vec<_>>(),
     );
-}
-
-fn write_overheads(page: &mut Page, profile: &Profile, primary: &Event) {
-    let overheads = profile.overheads();
-    if overheads.iter().any(|(_, costs)| profile.samples(costs) > 0) {
-        page.heading("Overhead by kind", skid_remark(primary));
-        write_overhead_grid(
-            page,
-            profile,
-            &overheads.iter().map(|(kind, costs)| (*kind, costs)).collect::<Vec<_>>(),
-            &profile.total,
-        );
-        let undecoded: Costs = profile
-            .other_symbols
-            .iter()
-            .filter(|symbol| symbol.kind == Kind::Placed)
-            .map(|symbol| &symbol.costs)
-            .sum();
-        if !undecoded.is_empty() {
-            let share = profile.share(&undecoded, &profile.total);
-            page.paragraph(
-                "  ",
-                &format!(
-                    "Without the coldest functions, {share:.1} % of the profile; --all decodes \
-                     them too."
-                ),
-                DIM,
-            );
-        }
-    }
 }

@@ -5,7 +5,6 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::Screen;
 use crate::text::printable;
 
 pub(crate) const PLAIN: Style = Style::new();
@@ -16,6 +15,21 @@ pub(crate) const ACCENT: Style = AnsiColor::Cyan.on_default();
 /// Longer lines of prose are hard to read, however wide the screen.
 const WIDEST_PROSE: usize = 120;
 const NARROWEST: usize = 40;
+
+/// What text is laid out for.
+#[derive(Clone, Copy, Debug)]
+pub struct Screen {
+    /// In columns.
+    pub width: usize,
+    /// Whether to write ANSI colours.
+    pub colour: bool,
+}
+
+impl Default for Screen {
+    fn default() -> Self {
+        Self { width: 160, colour: false }
+    }
+}
 
 #[derive(Clone, Default)]
 pub(crate) struct Cell {

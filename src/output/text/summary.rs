@@ -1,48 +1,36 @@
 //! The account of the whole profile, and the few lines that end an annotation.
 
-use super::Screen;
-use super::page::{DIM, PLAIN, Page};
-use crate::graph::names::brief;
+use super::page::{DIM, PLAIN, Page, Screen};
 use crate::profile::{Costs, Kind, Profile};
 use crate::text::counted;
 
-/// A reason gets a line of its own from this percentage.
+/// A reason gets a line of its own from this percentage, unless its kind has this many larger ones.
 const WORTH_A_LINE: f64 = 0.5;
+const MOST_REASONS: usize = 6;
 
-/// Each kind, largest first, with its reasons and remedies.
-pub(super) fn write_coverage(page: &mut Page, profile: &Profile) {
+/// Each kind, largest first, with its reasons and remedies. With `all`, no reason is too small.
+pub(super) fn write_coverage(page: &mut Page, profile: &Profile, all: bool) {
     let share = |costs: &Costs| profile.share(costs, &profile.total);
-    let mut minor = Vec::new();
-    for row in &profile.coverage {
+    let lead = |costs: &Costs, kind: &str| format!("{:6.1} %  {kind:12}", share(costs));
+    let mut minor: Vec<(Kind, Costs)> = Vec::new();
+    for row in profile.coverage() {
         // What is stale or ambiguous could have been placed, so its remedy always shows.
         let always = matches!(row.kind, Kind::Placed | Kind::Stale | Kind::Ambiguous);
-        let (shown, rest): (Vec<_>, Vec<_>) =
-            row.reasons.iter().partition(|(_, costs)| always || share(costs) >= WORTH_A_LINE);
+        let large = row.reasons.iter().filter(|(_, costs)| always || share(costs) >= WORTH_A_LINE);
+        let count = if all { row.reasons.len() } else { large.count().min(MOST_REASONS) };
+        let (shown, rest) = row.reasons.split_at(count);
         for (reason, costs) in shown {
-            page.paragraph(
-                &format!("{:6.1} %  {:12}", share(costs), row.kind.name()),
-                reason,
-                PLAIN,
-            );
+            page.paragraph(&lead(costs, row.kind.name()), reason, PLAIN);
         }
-        minor.extend(
-            (!rest.is_empty()).then(|| {
-                (row.kind.name(), rest.into_iter().map(|(_, costs)| costs).sum::<Costs>())
-            }),
-        );
+        if !rest.is_empty() {
+            minor.push((row.kind, rest.iter().map(|(_, costs)| costs).sum()));
+        }
     }
     if !minor.is_empty() {
-        let parts: Vec<_> =
-            minor.iter().map(|(kind, costs)| format!("{kind} {:.2} %", share(costs))).collect();
-        page.paragraph(
-            &format!(
-                "{:6.1} %  {:12}",
-                share(&minor.iter().map(|(_, costs)| costs).sum()),
-                "the rest"
-            ),
-            &parts.join(", "),
-            DIM,
-        );
+        let part = |(kind, costs): &(Kind, Costs)| format!("{} {:.2} %", kind.name(), share(costs));
+        let parts: Vec<_> = minor.iter().map(part).collect();
+        let costs = minor.iter().map(|(_, costs)| costs).sum();
+        page.paragraph(&lead(&costs, "the rest"), &parts.join(", "), DIM);
     }
 }
 
@@ -50,19 +38,14 @@ pub(super) fn write_coverage(page: &mut Page, profile: &Profile) {
 pub(crate) fn of_annotation(profile: &Profile, written: &str, screen: Screen) -> String {
     let mut page = Page::new(screen);
     let event = profile.primary_event().map_or("", |event| &event.name);
-    page.paragraph(
-        "",
-        &format!("{written} Of {event} ({}):", counted(profile.samples(&profile.total), "sample")),
-        PLAIN,
-    );
-    write_coverage(&mut page, profile);
+    let samples = counted(profile.samples(&profile.total), "sample");
+    page.paragraph("", &format!("{written} Of {event} ({samples}):"), PLAIN);
+    write_coverage(&mut page, profile, false);
     page.paragraph("", "Hottest methods:", PLAIN);
-    for method in profile.methods.iter().take(3) {
-        page.paragraph(
-            &format!("{:6.1} %  ", profile.share(&method.costs, &profile.total)),
-            &brief(&method.name),
-            PLAIN,
-        );
+    let placed = profile.functions().filter(|it| it.origin().is_ok() && it.is_sampled());
+    for function in placed.take(3) {
+        let share = profile.share(function.costs(), &profile.total);
+        page.paragraph(&format!("{share:6.1} %  "), &function.label(), PLAIN);
     }
     page.finish()
 }

@@ -5,13 +5,12 @@
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use crate::costs::percent;
 use crate::graph::{Graph, Offset};
-use crate::placement::Placement;
-use crate::profile::{Method, percent};
-use crate::recording::{BranchCounts, Cycles, Recording};
+use crate::profile::id::FunctionId;
+use crate::recording::{BranchCounts, Cycles, Location, Recording};
 
 /// A trip count needs to have seen the loop left this often.
 const ENOUGH_EXITS: u64 = 5;
@@ -61,6 +60,11 @@ impl EdgeCounts {
         (self.judged > 0).then(|| percent(self.mispredicted, self.judged))
     }
 
+    /// That percentage as reports show it, unless it is zero.
+    pub(crate) fn mispredictions(&self) -> Option<String> {
+        self.mispredict_percent().filter(|&rate| rate > 0.0).map(|rate| format!("{rate:.1}%"))
+    }
+
     fn add(&mut self, other: Self) {
         self.taken += other.taken;
         self.fallen += other.fallen;
@@ -84,48 +88,42 @@ impl std::fmt::Display for Cycles {
     }
 }
 
-/// A branch record within one method. An end that lies in another is `None`.
-struct Entry {
+/// Like branch records that start in one function. An end that lies in another is `None`.
+pub(crate) struct BranchRecord {
     start: Option<Offset>,
     from: Offset,
     to: Option<Offset>,
-    echo: bool,
+    repeats_next: bool,
     counts: BranchCounts,
 }
 
-pub(in crate::profile) fn attach(
-    methods: &mut [Method],
-    method_of: &[Option<usize>],
-    placement: &Placement,
+/// `locate` finds the function and the offset of a location in the recording with that number.
+pub(in crate::profile) fn by_function(
     recordings: &[Recording],
-) {
-    let mut entries: Vec<Vec<Entry>> = methods.iter().map(|_| Vec::new()).collect();
-    for (recording, offsets) in recordings.iter().zip(&placement.offsets) {
+    locate: impl Fn(usize, &Location) -> (FunctionId, Offset),
+) -> FxHashMap<FunctionId, Vec<BranchRecord>> {
+    let mut records: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for (number, recording) in recordings.iter().enumerate() {
         for branch in &recording.branches {
-            let from = offsets[&branch.from];
-            let Some(method) = method_of[from.function] else { continue };
-            let local = |place| {
-                Some(offsets[&place]).filter(|at| at.function == from.function).map(|at| at.offset)
+            let (function, from) = locate(number, &branch.from);
+            let local = |location: Location| {
+                let (other, offset) = locate(number, &location);
+                (other == function).then_some(offset)
             };
-            let (start, to) = (branch.start.and_then(local), local(branch.to));
-            entries[method].push(Entry {
-                start,
-                from: from.offset,
-                to,
-                echo: branch.repeats_next,
+            records.entry(function).or_default().push(BranchRecord {
+                start: branch.start.and_then(local),
+                from,
+                to: local(branch.to),
+                repeats_next: branch.repeats_next,
                 counts: branch.counts,
             });
         }
     }
-    methods.par_iter_mut().zip(entries).filter(|(_, entries)| !entries.is_empty()).for_each(
-        |(method, entries)| {
-            method.branches = Some(Branches::new(&method.graph, &entries));
-        },
-    );
+    records
 }
 
 impl Branches {
-    fn new(graph: &Graph, entries: &[Entry]) -> Self {
+    pub(in crate::profile) fn new(graph: &Graph, entries: &[BranchRecord]) -> Self {
         let instructions = &graph.instructions;
         // Instructions have the same number if control can run from one to the other unrecorded.
         let mut stretch = vec![0; instructions.len()];
@@ -144,7 +142,7 @@ impl Branches {
             };
             let first = entry.start.and_then(|start| graph.instruction_at(start));
             let first = first.filter(|&first| first <= last && stretch[first] == stretch[last]);
-            if entry.echo && first.is_none() {
+            if entry.repeats_next && first.is_none() {
                 continue;
             }
             let BranchCounts { taken, judged, mispredicted, cycles } = entry.counts;
@@ -211,7 +209,8 @@ impl Branches {
         }
     }
 
-    /// Only the longest run to each end gives an IPC, and later ends have the first say.
+    /// As in `perf annotate`, only the longest run to each end gives an IPC. Where such runs overlap,
+    /// an instruction gets that of the run that ends last.
     fn time_runs(&mut self, instructions: usize) {
         self.ipc = vec![None; instructions];
         let (mut executed, mut cycles) = (0, 0);

@@ -1,9 +1,8 @@
-//! What the costs mean: branch records, call chains, ratios, hot loops, and findings.
+//! What the costs mean: branch records, ratios, loops and findings.
 
 pub(crate) mod branches;
-pub(super) mod calls;
 pub(crate) mod findings;
-pub(crate) mod hot_spots;
+pub(crate) mod loops;
 pub(crate) mod ratios;
 
 /// Below this many samples, a figure is off by a fifth or more too often to be stated.

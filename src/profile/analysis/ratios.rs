@@ -1,8 +1,8 @@
 //! Ratios of events, defined and graded as `perf stat` does.
 
 use super::ENOUGH_SAMPLES;
-use crate::profile::events::Series;
-use crate::profile::{Costs, Event};
+use crate::costs::Costs;
+use crate::profile::events::{Event, Series};
 
 pub(crate) struct Definition {
     /// In JSON.
@@ -126,7 +126,7 @@ impl Ratios {
     }
 
     /// Those that `costs` has enough samples for.
-    pub(crate) fn of<'a>(&'a self, costs: &'a Costs) -> impl Iterator<Item = Reading<'a>> {
+    pub(crate) fn of<'a>(&'a self, costs: &Costs) -> impl Iterator<Item = Reading<'a>> {
         self.0.iter().filter_map(|ratio| ratio.of(costs))
     }
 }

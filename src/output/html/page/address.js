@@ -61,7 +61,7 @@ function write() {
 }
 
 /** @param {Place | Spot | null} place */
-function addressOf(place, { event, unit, cycleRanges, unfolded, tab } = state) {
+function addressOf(place, { event, unit, cycleRanges, unfolded, tab, withSource } = state) {
   const fields = new URLSearchParams();
   if (place) {
     const { method, block, instruction } = place;
@@ -77,6 +77,7 @@ function addressOf(place, { event, unit, cycleRanges, unfolded, tab } = state) {
     fields.set("view", "overview");
   }
   if (event !== report.primary) fields.set("event", report.events[event].name);
+  if (!withSource) fields.set("source", "hidden");
   if (unit !== "share") fields.set("unit", unit);
   if (cycleRanges) fields.set("cycles", "range");
   return `#${fields}`;
@@ -93,6 +94,7 @@ function parse(hash) {
     unit: UNITS.find((unit) => unit === fields.get("unit")) ?? "share",
     cycleRanges: fields.get("cycles") === "range",
     unfolded: fields.get("cold") === "shown",
+    withSource: fields.get("source") !== "hidden",
     tab: fields.get("tab") === "summary" ? "summary" : "listing",
   };
 }

@@ -30,25 +30,20 @@ export function countText({ count }, event) {
 }
 
 /** @param {Cost} cost */
-function shareText({ share }) {
-  return share === "0.00" ? "<0.01%" : `${share}%`;
-}
-
-/** @param {Cost} cost */
 function isRough({ samples }) {
   return samples < report.enoughSamples;
 }
 
 /**
- * Empty without a sample, and with a `≈` if it rests on few: at this size, `~` reads as a minus.
+ * Empty without a sample, and with a `~` if it rests on few.
  * @param {MaybeFigures} figures @param {Pick<Settings, "event" | "unit">} settings
  */
 export function figureText(figures, { event, unit }) {
   const cost = figures?.costs[event];
   if (!cost) return "";
   if (unit === "samples") return grouped(cost.samples);
-  const text = unit === "share" ? shareText(cost) : countText(cost, event);
-  return isRough(cost) && !text.startsWith("<") ? `≈${text}` : text;
+  if (unit === "share") return cost.share;
+  return `${isRough(cost) ? "~" : ""}${countText(cost, event)}`;
 }
 
 /** Every unit at once, for a tooltip. @param {MaybeFigures} figures @param {number} event */
@@ -57,7 +52,7 @@ export function figureDetails(figures, event) {
   if (!cost) return undefined;
   const { name, time } = report.events[event];
   const count = `${grouped(cost.count)}${time ? " ns" : ""}`;
-  return `${name}: ${shareText(cost)}, ${count}, ${counted(cost.samples, "sample")}`;
+  return `${name}: ${cost.share}, ${count}, ${counted(cost.samples, "sample")}`;
 }
 
 /** The class that colours something. @param {MaybeFigures} figures @param {number} event */
@@ -95,7 +90,7 @@ export function cyclesText({ avg, min, max }, { cycleRanges }) {
 
 /** A bar as long as a share. @param {MaybeFigures} figures @param {number} event */
 export function shareBar(figures, event) {
-  const length = `width: ${figures?.costs[event]?.share ?? 0}%`;
+  const length = `width: ${figures?.costs[event]?.share.replace(/^[~<]/, "") ?? 0}`;
   return html("span", { class: "bar" }, html("span", { style: length }));
 }
 

@@ -4,6 +4,7 @@ import { go, state } from "page/address.js";
 import { Camera } from "page/camera.js";
 import { byId, numberAt } from "page/dom.js";
 import { settingsKey } from "page/figures.js";
+import { codeOfLine } from "page/lines.js";
 import { drawMinimap, markView, setUpMinimap } from "page/minimap.js";
 import { drawingFor, methodAt } from "page/model.js";
 import { bounds, bow } from "page/paths.js";
@@ -12,7 +13,7 @@ import { edgeLabel, edgeShape, loopShape, loopTitle, nodeShape } from "page/shap
 /**
  * A shape that is made when it first comes into view. It is lit while one of `nodes` is selected.
  * @typedef {{layer: string, box: Box, make: () => SVGElement, nodes?: number[],
- *   element?: SVGElement}} Sprite
+ *   blocks?: number[], element?: SVGElement}} Sprite
  */
 
 /** Below this scale text is a blur that costs time. */
@@ -22,7 +23,7 @@ const OVERHANG = 120;
 
 export const camera = new Camera(byId("canvas"), schedulePaint);
 
-/** @type {{drawing: Drawing, spot: Spot, settings: string, selected: number} | undefined} */
+/** @type {{drawing: Drawing, spot: Spot, settings: string, selected: number, onLine: Set<number>} | undefined} */
 let shown;
 /** @type {Sprite[]} */
 let sprites = [];
@@ -43,7 +44,9 @@ export function showGraph(spot, now) {
   const [method, drawing] = [methodAt(spot.method), drawingFor(spot, now.unfolded)];
   const before = shown;
   const selected = drawing.nodes.findIndex(({ blocks }) => blocks[0] === spot.block);
-  shown = { drawing, spot, settings: settingsKey(now), selected };
+  // The blocks that have code of the selected source line.
+  const onLine = new Set([...codeOfLine(spot)].map((at) => method.instructions[at].block));
+  shown = { drawing, spot, settings: settingsKey(now), selected, onLine };
   if (drawing !== before?.drawing || shown.settings !== before.settings) {
     sprites.forEach(({ element }) => element?.remove());
     sprites = spritesOf(drawing, method, now);
@@ -94,6 +97,7 @@ function spritesOf(drawing, method, settings) {
       box: node,
       make: () => nodeShape(node, method, settings),
       nodes: [index],
+      blocks: node.blocks,
     })),
   ];
 }
@@ -106,7 +110,7 @@ function paint() {
   cancelAnimationFrame(frameRequest);
   frameRequest = 0;
   if (!shown) return;
-  const { view, scale } = camera;
+  const [{ view, scale }, { onLine }] = [camera, shown];
   const world = byId("world");
   world.setAttribute("transform", `scale(${scale}) translate(${-view.x} ${-view.y})`);
   world.classList.toggle("far", scale < TEXT_SCALE);
@@ -115,6 +119,10 @@ function paint() {
     if (isLit || overlap(sprite.box, view)) {
       sprite.element ??= sprite.make();
       sprite.element.classList.toggle("lit", isLit);
+      sprite.element.classList.toggle(
+        "on-line",
+        sprite.blocks?.some((block) => onLine.has(block)) ?? false,
+      );
       if (!sprite.element.isConnected) byId(sprite.layer).append(sprite.element);
     } else {
       sprite.element?.remove();

@@ -3,10 +3,11 @@
 import { adjust, state } from "page/address.js";
 import { byId, html } from "page/dom.js";
 import { camera, frameSelection } from "page/graph.js";
-import { ZOOM_STEP } from "page/method.js";
+import { ZOOM_STEP, toggleSource } from "page/method.js";
 import { focusSearch, stepMethod } from "page/methods.js";
 import { follow, stepBlock, stepHot, stepInstruction } from "page/moves.js";
 import { toHottestLoop, toggleFolds } from "page/moves.js";
+import { toggleInlined } from "page/source.js";
 import { stepEvent, stepUnit, toggleCycleRanges } from "page/toolbar.js";
 import { toggleOverview, toggleTheme } from "page/toolbar.js";
 
@@ -49,6 +50,8 @@ const IN_CODE = [
   ["Next colder, hotter instruction", { n: (at) => stepHot(at, 1), N: (at) => stepHot(at, -1) }],
   ["Hottest loop", { h: toHottestLoop }],
   ["Follow a branch or call", { Enter: follow }],
+  ["Hide or show the source", { v: toggleSource }],
+  ["Open or close what was inlined", { x: toggleInlined }],
   [
     "Listing or summary",
     { i: () => adjust({ tab: state.tab === "listing" ? "summary" : "listing" }) },

@@ -16,6 +16,7 @@ export function drawLegend() {
     return html("span", { class: "key" }, svg("svg", { width: 26, height: 12 }, line), name);
   });
   const scale = html("span", { class: "scale", title: "Share of the method" }, ...swatches);
-  const rough = html("span", { class: "key" }, `≈ under ${report.enoughSamples} samples`);
-  setChildren(byId("legend"), scale, ...edges, rough);
+  const rough = html("span", { class: "key" }, report.roughLegend);
+  const inferred = html("span", { class: "key" }, "≈ an inferred line");
+  setChildren(byId("legend"), scale, ...edges, rough, inferred);
 }

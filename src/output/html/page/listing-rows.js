@@ -2,16 +2,10 @@
 
 import { href } from "page/address.js";
 import { html } from "page/dom.js";
-import { counted, cyclesText, figureCell, figureText, grouped } from "page/figures.js";
+import { counted, cyclesText, figureCell, figureText } from "page/figures.js";
 import { ratioCell, ratioTitle } from "page/figures.js";
 import { report } from "page/model.js";
 import { link } from "page/tables.js";
-
-/**
- * A row belongs to the instruction `at`.
- * @typedef {{kind: "block" | "origin" | "code", at: number}
- *   | {kind: "callee", at: number, callee: Row}} ListingRow
- */
 
 /**
  * A column of figures. Its width is in characters.
@@ -20,23 +14,6 @@ import { link } from "page/tables.js";
  */
 
 const DEEPEST_BARS = 6;
-
-/** @param {Method} method */
-export function rowsOf({ instructions }) {
-  /** @type {ListingRow[]} */
-  const rows = [];
-  instructions.forEach(({ block, inlined, line, callees = [] }, at) => {
-    const previous = instructions[at - 1];
-    const startsBlock = block !== previous?.block;
-    const changes = inlined !== previous?.inlined || line !== previous?.line;
-    const isKnown = inlined !== undefined || line !== undefined;
-    if (startsBlock) rows.push({ kind: "block", at });
-    if (changes && (isKnown || previous?.inlined !== undefined)) rows.push({ kind: "origin", at });
-    rows.push({ kind: "code", at });
-    for (const callee of callees) rows.push({ kind: "callee", at, callee });
-  });
-  return rows;
-}
 
 /** @param {Method} method @param {Settings} settings @returns {Column[]} */
 export function columnsOf({ instructions, blocks }, settings) {
@@ -81,21 +58,18 @@ export function rowElement(row, method, columns, settings) {
   const element = html("div", { class: `row ${row.kind}` }, ...cells, bars);
   if (row.kind === "block") {
     element.dataset.block = String(instruction.block);
-    element.append(blockTitle(instruction, method, settings));
+    element.append(blockTitle(instruction.block, method, settings));
     return element;
   }
   element.dataset.instruction = String(row.at);
   if (row.kind === "callee") element.append(calleeText(row.callee, settings));
-  else if (row.kind === "origin") element.append(originText(instruction, method));
+  else if (row.kind === "origin") element.append(originText(row));
   else element.append(...codeCells(row.at, method));
   return element;
 }
 
-/** @param {Instruction} first @param {Method} method @param {Settings} settings */
-function blockTitle(first, { blocks, loops, inlined }, settings) {
-  const index = first.block;
-  // The row that named the callee may be far above.
-  const callee = first.inlined !== undefined && `from ${inlined[first.inlined]}`;
+/** @param {number} index @param {Method} method @param {Settings} settings */
+function blockTitle(index, { blocks, loops }, settings) {
   const { name, figures, loop } = blocks[index];
   const headed = loop !== undefined && loops[loop].header === index ? loops[loop] : null;
   const flag = figures?.costs[settings.event]?.flag;
@@ -106,22 +80,13 @@ function blockTitle(first, { blocks, loops, inlined }, settings) {
     html("b", {}, name),
     flag && html("small", {}, flag),
     remarks && html("small", { class: "loop-remark" }, remarks.join(" · ")),
-    !remarks && callee && html("small", {}, callee),
   );
 }
 
-/** @param {Instruction} instruction @param {Method} method */
-function originText({ line, inlined }, method) {
-  const source = line === undefined ? null : method.lines[line];
-  const inferred = method.origin === "dump" ? " (inferred)" : "";
-  const element = html(
-    "span",
-    { class: "wide" },
-    source && html("span", {}, `${source.file}:${source.line} `),
-    source?.text && html("span", { class: "source" }, `${source.text} `),
-    inlined !== undefined && `inlined from ${method.inlined[inlined]}${inferred}`,
-    !source && inlined === undefined && "the method's own code",
-  );
+/** @param {{title: string, text?: string}} origin */
+function originText({ title, text }) {
+  const source = text && html("span", { class: "source" }, ` ${text}`);
+  const element = html("span", { class: "wide" }, title, source);
   element.title = element.textContent;
   return element;
 }
@@ -134,27 +99,18 @@ function calleeText({ label, figures, place }, settings) {
 }
 
 /** @param {number} at @param {Method} method */
-function codeCells(at, { instructions, ir: irTexts, blocks }) {
-  const { offset, text, target, ir, idiom, taken, mispredicted, block } = instructions[at];
-  const [, mnemonic, operands, comment] = /^(\S*\s*)([^;]*?)\s*(;.*)?$/s.exec(text) ?? [];
+function codeCells(at, { instructions, blocks }) {
+  const { offset, text, target, note } = instructions[at];
+  const [mnemonic, operands, comment] = text;
   const landing = target?.instruction === undefined ? null : instructions[target.instruction];
   const arrow = landing && ` ${landing.offset <= offset ? "↑" : "↓"}${blocks[landing.block].name}`;
   const code = html(
     "span",
-    { class: "assembly", title: text },
-    html("span", { class: "mnemonic" }, mnemonic),
+    { class: "assembly", title: text.join(" ") },
+    html("span", { class: "mnemonic" }, `${mnemonic} `),
     target ? html("a", { href: href(target), tabindex: -1 }, operands, arrow) : operands,
-    comment && html("span", { class: "comment" }, ` ${comment}`),
+    comment && html("span", { class: "comment" }, ` ; ${comment}`),
   );
-  const previous = instructions[at - 1];
-  const startsIr = ir !== undefined && (ir !== previous?.ir || block !== previous.block);
-  const notes = [
-    taken !== undefined && `taken ${grouped(taken)}`,
-    mispredicted && `${mispredicted} mispredicted`,
-    startsIr && irTexts[ir],
-    idiom && `(${idiom.replace("-", " ")})`,
-  ];
-  const note = notes.filter(Boolean).join(" · ");
   return [
     html("span", { class: "offset" }, offset.toString(16)),
     code,

@@ -2,15 +2,16 @@
 
 import { go, state } from "page/address.js";
 import { byId, html, numberAt, setChildren } from "page/dom.js";
-import { columnsOf, rowElement, rowsOf } from "page/listing-rows.js";
+import { codeOfLine } from "page/lines.js";
+import { columnsOf, rowElement } from "page/listing-rows.js";
 import { methodAt } from "page/model.js";
 import { Scroller } from "page/scroller.js";
 
 const listing = byId("listing");
 const scroller = new Scroller(listing, 20);
 
-/** @type {{method?: Method, rows: import("page/listing-rows.js").ListingRow[], spot?: Spot}} */
-let shown = { rows: [] };
+/** @type {{method?: Method, spot?: Spot}} */
+let shown = {};
 
 export function setUpListing() {
   listing.addEventListener("click", (click) => {
@@ -26,14 +27,14 @@ export function setUpListing() {
 export function showListing(spot, settings) {
   const method = methodAt(spot.method);
   const [isNew, hasMoved] = [method !== shown.method, spot !== shown.spot];
-  const rows = isNew ? rowsOf(method) : shown.rows;
-  shown = { method, rows, spot };
+  shown = { method, spot };
+  const [{ rows }, onLine] = [method, codeOfLine(spot)];
 
   const columns = columnsOf(method, settings);
   showTitles(method, columns);
   const target = spot.instruction === null ? null : method.instructions[spot.instruction].target;
   scroller.show(rows.length, (index) => {
-    const row = rows[index];
+    const row = spelledOut(rows[index]);
     const element = rowElement(row, method, columns, settings);
     const isInBlock = method.instructions[row.at].block === spot.block;
     const isCode = row.kind === "code";
@@ -42,6 +43,7 @@ export function showListing(spot, settings) {
         ? row.kind === "block" && isInBlock
         : isCode && row.at === spot.instruction;
     element.classList.toggle("in-block", isInBlock);
+    element.classList.toggle("on-line", isCode && onLine.has(row.at));
     element.classList.toggle("target", isCode && row.at === target?.instruction);
     if (isSelected) element.ariaCurrent = "true";
     return element;
@@ -50,9 +52,14 @@ export function showListing(spot, settings) {
   if (!hasMoved) return;
   const at = spot.instruction ?? method.blocks[spot.block].entry;
   const index = rows.findIndex(
-    (row) => row.at === at && (spot.instruction === null || row.kind === "code"),
+    (row) => (spot.instruction === null ? spelledOut(row).at : row) === at,
   );
   if (index >= 0 || isNew) scroller.reveal(Math.max(index, 0), isNew);
+}
+
+/** @param {Method["rows"][number]} row @returns {ListingRow} */
+function spelledOut(row) {
+  return typeof row === "number" ? { kind: "code", at: row } : row;
 }
 
 /** @param {Method} method @param {import("page/listing-rows.js").Column[]} columns */
@@ -69,6 +76,6 @@ function showTitles(method, columns) {
     html("span"),
     html("span"),
     html("span", {}, "machine code"),
-    html("span", {}, method.ir.length > 0 && "IR"),
+    html("span", {}, method.hasIr && "IR"),
   );
 }

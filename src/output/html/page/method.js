@@ -8,6 +8,7 @@ import { drawLegend } from "page/legend.js";
 import { setUpListing, showListing } from "page/listing.js";
 import { drawingFor, methodAt, report } from "page/model.js";
 import { toggleFolds } from "page/moves.js";
+import { setUpSource, showSource } from "page/source.js";
 import { setUpSplitter } from "page/splitter.js";
 import { showSummary } from "page/summary.js";
 
@@ -17,6 +18,7 @@ const TABS = ["listing", "summary"];
 
 export function setUpMethod() {
   setUpGraph();
+  setUpSource();
   setUpListing();
   setUpSplitter();
   drawLegend();
@@ -24,7 +26,12 @@ export function setUpMethod() {
   byId("zoom-out").addEventListener("click", () => camera.zoom(1 / ZOOM_STEP));
   byId("fit").addEventListener("click", () => camera.fit());
   byId("fold").addEventListener("click", () => state.spot && toggleFolds(state.spot));
+  byId("to-source").addEventListener("click", toggleSource);
   TABS.forEach((tab) => byId(`to-${tab}`).addEventListener("click", () => adjust({ tab })));
+}
+
+export function toggleSource() {
+  adjust({ withSource: !state.withSource, tab: "listing" });
 }
 
 /** @param {Spot} spot @param {State} now */
@@ -38,6 +45,7 @@ export function showMethod(spot, now) {
   byId("fold").hidden = !folded;
   byId("fold").ariaPressed = String(drawingFor(spot, now.unfolded) === folded);
   showGraph(spot, now);
+  showSource(spot, now);
   if (now.tab === "listing") showListing(spot, now);
   else showSummary(spot.method, now);
 }
@@ -45,7 +53,7 @@ export function showMethod(spot, now) {
 /** @param {number} number @param {Settings} settings */
 function showHeading(number, settings) {
   const { name, figures, total } = report.symbols[number];
-  const { file, address, isa, origin, blocks, shared, summary } = methodAt(number);
+  const { provenance, blocks, shared, summary } = methodAt(number);
   /** @param {string} value @param {Node | string} label @param {string} [title] */
   const figure = (value, label, title) =>
     value && html("span", { title }, html("b", {}, value), " ", label);
@@ -57,9 +65,8 @@ function showHeading(number, settings) {
   );
   const facts = [
     summary.ipc,
-    `${file} at ${address}`,
-    isa,
-    `${counted(blocks.length, "block")} ${origin === "dump" ? "from the dump" : "from machine code"}`,
+    provenance,
+    counted(blocks.length, "block"),
     shared && "shares its code and figures with other methods",
   ];
   setChildren(

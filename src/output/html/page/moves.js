@@ -47,8 +47,11 @@ export function toHottestLoop({ method }) {
 /** To where the selected branch or call leads. @param {Spot} spot */
 export function follow({ method, instruction }) {
   if (instruction === null) return;
-  const { target, callees } = methodAt(method).instructions[instruction];
-  const place = target ?? callees?.find((callee) => callee.place)?.place;
+  const { instructions, rows } = methodAt(method);
+  const callees = rows.flatMap((row) =>
+    typeof row !== "number" && row.kind === "callee" && row.at === instruction ? [row.callee] : [],
+  );
+  const place = instructions[instruction].target ?? callees.find((callee) => callee.place)?.place;
   if (place) go(place);
 }
 

@@ -10,7 +10,10 @@ const MOST_FINDINGS = 10;
 
 /** @param {Settings} settings */
 export function showOverview(settings) {
-  const content = report.events.length === 0 ? [noSamples()] : [totals(), ...cards(settings)];
+  const content =
+    report.events.length === 0
+      ? [noSamples(), ...noticeCards(settings)]
+      : [totals(), ...cards(settings)];
   const title = report.query === null ? "Overview" : `Overview of “${report.query}”`;
   const scope = report.filters.length > 0 && html("small", {}, report.filters.join(" "));
   setChildren(byId("overview"), html("h1", {}, title, scope), ...content);
@@ -18,7 +21,10 @@ export function showOverview(settings) {
 
 /** What a reader should know before trusting the page. @param {Settings} settings */
 export function notices(settings) {
-  return [...report.caveats, leftOutText(settings)].filter(Boolean);
+  return [
+    ...report.diagnostics.map(({ severity, text }) => `${severity}: ${text}`),
+    leftOutText(settings),
+  ].filter(Boolean);
 }
 
 /** What to say of the methods that the page has no room for. @param {Settings} settings */
@@ -29,12 +35,13 @@ function leftOutText({ event }) {
   return `This page leaves out ${methods}, ${share} of the profile. --top N or --all includes them.`;
 }
 
+/** @param {Settings} settings */
+function noticeCards(settings) {
+  return notices(settings).map((text) => html("p", { class: "notice" }, text));
+}
+
 function noSamples() {
-  const cause =
-    report.filters.length > 0
-      ? "None passes the filters."
-      : "Record for longer, while the code runs.";
-  return card("No samples", "", html("p", {}, cause));
+  return card("No samples", "", html("p", {}, report.noSamples));
 }
 
 function totals() {
@@ -57,9 +64,10 @@ function cards(settings) {
   const methods = { title: "Hottest methods", rows: report.symbols, total: "with callees" };
   const loops = { title: "Hottest loops", rows: report.loops, total: "with inner" };
   return [
-    ...notices(settings).map((text) => html("p", { class: "notice" }, text)),
+    ...noticeCards(settings),
     findingsCard(report.findings.slice(0, MOST_FINDINGS)),
     coverageCard(settings),
+    costCard({ title: "Hottest lines", rows: report.lines }, settings),
     costCard(loops, settings),
     costCard(methods, settings),
     timedBlocksCard(settings),

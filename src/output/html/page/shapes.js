@@ -62,7 +62,7 @@ function codeLine(at, line, width, { instructions }, settings) {
   const { text, figures } = instructions[at];
   const top = TITLE + PADDING / 2 + line * LINE;
   const left = PADDING + FIGURE * CHARACTER;
-  const code = clipped(text.split(";")[0].trim(), width - PADDING - left);
+  const code = clipped(`${text[0]} ${text[1]}`, width - PADDING - left);
   return svg(
     "g",
     { class: "line", "data-instruction": at },

@@ -6,12 +6,12 @@ import { card, costCard, findingsCard, overheadsCard } from "page/tables.js";
 
 /** @param {number} number @param {Settings} settings */
 export function showSummary(number, settings) {
-  const { summary, origin, aliases } = methodAt(number);
-  const inferred = origin === "dump" ? "inferred from the inliner's passes" : "";
+  const { summary, aliases } = methodAt(number);
   const tables = [
     { title: "Loops", rows: summary.loops, total: "with inner" },
+    { title: "Handlers", remark: "of the dispatch loop", rows: summary.handlers },
     { title: "Source lines", rows: summary.lines },
-    { title: "Inlined callees", remark: inferred, rows: summary.inlined },
+    { title: "Inlined callees", rows: summary.inlined },
     { title: "Callers", remark: "shares of its cost with callees", rows: summary.callers },
   ];
   const names = aliases.map((alias) => html("li", {}, alias));

@@ -67,8 +67,6 @@ export function findingsCard(findings) {
 
 /** @param {Row[]} rows @param {Settings} settings */
 export function overheadsCard(rows, settings) {
-  const remark = report.events[settings.event].precise
-    ? "from precise samples"
-    : "an estimate: samples skid onto later instructions";
+  const remark = report.events[settings.event].skid;
   return costCard({ title: "Overhead by kind", remark, rows, most: Infinity }, settings);
 }

@@ -3,7 +3,7 @@
 interface Cost {
   samples: number;
   count: number;
-  /** A percentage with two decimals. */
+  /** A percentage as every output spells it, such as `~0.25%`. */
   share: string;
   flag?: string;
 }
@@ -47,18 +47,21 @@ interface Overview {
   version: string;
   query: string | null;
   filters: string[];
-  events: { name: string; time: boolean; precise: boolean }[];
+  noSamples: string | null;
+  events: { name: string; time: boolean; skid: string }[];
   primary: number;
   ratios: { label: string; estimate: boolean }[];
   /** Each hotness flag with the percentage from which it holds, coldest first. */
   bands: [string, number][];
   enoughSamples: number;
+  roughLegend: string;
   total: Figures;
   symbols: Entry[];
   leftOut: { methods: number; figures: Figures } | null;
-  caveats: string[];
+  diagnostics: { severity: "warning" | "note"; text: string }[];
   coverage: { kind: string; figures: Figures; reasons: Row[] }[];
   findings: { text: string; estimate: boolean; place: Place | null }[];
+  lines: Row[];
   loops: Row[];
   overheads: Row[];
   timedBlocks: { label: string; share: string; cycles: Timing; place: Place | null }[];
@@ -66,19 +69,37 @@ interface Overview {
 
 interface Instruction {
   offset: number;
-  text: string;
+  /** Its mnemonic, its operands, and the comment on it. */
+  text: [string, string, string];
   block: number;
   figures?: Figures;
-  ir?: number;
-  inlined?: number;
-  line?: number;
-  idiom?: string;
+  note?: string;
   target?: Place;
-  callees?: Row[];
   cycles?: Timing;
   ipc?: string;
-  taken?: number;
-  mispredicted?: string;
+}
+
+/** A row belongs to the instruction `at`. */
+type ListingRow =
+  | { kind: "block" | "code"; at: number }
+  | { kind: "origin"; at: number; title: string; text?: string }
+  | { kind: "callee"; at: number; callee: Row };
+
+/** A function's lines follow it, and an inlined function follows the line that called it. */
+interface SourceRow {
+  kind: "function" | "line" | "gap";
+  label: string;
+  text?: string;
+  parent?: number;
+  depth: number;
+  figures?: Figures;
+  calls?: Figures;
+  approximate?: boolean;
+  open?: boolean;
+  /** The instruction that a click selects. */
+  at?: number;
+  /** Those that belong to no row below it. */
+  instructions?: number[];
 }
 
 interface Block {
@@ -102,18 +123,16 @@ interface Loop {
 interface Method {
   aliases: string[];
   shared: boolean;
-  file: string;
-  address: string;
-  isa: string;
-  origin: "dump" | "machine-code";
+  provenance: string;
+  hasIr: boolean;
   starts: (number | null)[];
   instructions: Instruction[];
-  ir: string[];
-  inlined: string[];
-  lines: { file: string; line: number; text?: string }[];
+  /** A number stands for the row of that instruction. */
+  rows: (ListingRow | number)[];
+  source: SourceRow[];
   blocks: Block[];
   loops: Loop[];
-  summary: Record<"loops" | "lines" | "inlined" | "overheads" | "callers", Row[]> & {
+  summary: Record<"loops" | "handlers" | "lines" | "inlined" | "overheads" | "callers", Row[]> & {
     ipc: string | null;
   };
   full: Drawing;
@@ -171,5 +190,6 @@ interface Spot {
 interface State extends Settings {
   spot: Spot | null;
   unfolded: boolean;
+  withSource: boolean;
   tab: "listing" | "summary";
 }

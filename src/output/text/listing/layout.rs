@@ -6,10 +6,10 @@ use super::arrows;
 use super::rows::{Body, Row};
 use crate::output::text::cells::title;
 use crate::output::text::page::{ACCENT, Cell, Column, Page};
-use crate::profile::Method;
+use crate::view::MethodView;
 
-pub(super) fn lay_out(page: &mut Page, method: &Method, rows: &[Row]) {
-    let instructions = &method.graph.instructions;
+pub(super) fn lay_out(page: &mut Page, of: MethodView, rows: &[Row]) {
+    let instructions = &of.method.graph.instructions;
     let code = || {
         rows.iter().enumerate().filter_map(|(row, found)| {
             if let Body::Code(index, beside) = &found.body {
@@ -40,7 +40,7 @@ pub(super) fn lay_out(page: &mut Page, method: &Method, rows: &[Row]) {
     let figure_widths: Vec<_> = (0..rows[0].figures.len()).map(widest).collect();
     let deepest = rows.iter().map(|row| row.depth).max().unwrap_or(0).min(page.width() / 16);
     let gutter_width = gutters[0].chars().count();
-    let offset_width = format!("{:x}", method.graph.end().0).len();
+    let offset_width = format!("{:x}", of.method.graph.end().0).len();
     let fixed: usize = figure_widths
         .iter()
         .chain(&[deepest, gutter_width, offset_width])
@@ -51,7 +51,7 @@ pub(super) fn lay_out(page: &mut Page, method: &Method, rows: &[Row]) {
     let beside_width = code().map(|(.., beside)| beside.width()).max().unwrap_or(0);
     let text_width = code()
         .filter(|(.., beside)| beside.width() > 0)
-        .map(|(_, index, _)| instructions[index].text.len() + 1)
+        .map(|(_, index, _)| of.instruction(index).text().len() + 1)
         .max()
         .unwrap_or(0);
     let text_width = text_width.min(rest.saturating_sub(beside_width + 1).max(rest * 11 / 20));
@@ -71,7 +71,7 @@ pub(super) fn lay_out(page: &mut Page, method: &Method, rows: &[Row]) {
             Body::Code(index, beside) => {
                 let instruction = &instructions[*index];
                 offset = title(format!("{:x}", instruction.offset.0));
-                text = Cell::plain(&instruction.text);
+                text = Cell::plain(of.instruction(*index).text());
                 let width = if beside.width() > 0 { text_width } else { rest };
                 cells.extend([
                     (&offset, offset_width, Column::Right),

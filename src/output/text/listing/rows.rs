@@ -1,16 +1,10 @@
-//! What each line of a listing says.
+//! The cells of each row of a listing.
 
-use std::ops::Range;
-
-use anstyle::Style;
-use rustc_hash::FxHashMap;
-
-use crate::graph::names::{Name, brief};
-use crate::graph::{Flow, Graph, Target};
-use crate::output::text::cells::{heat, inferred, share_text, title};
-use crate::output::text::page::{ACCENT, BOLD, Cell, DIM};
-use crate::profile::{Costs, Event, Method, Profile};
-use crate::text::{counted, file_name, grouped};
+use crate::output::text::cells::{share, title};
+use crate::output::text::page::{ACCENT, BOLD, Cell};
+use crate::profile::Event;
+use crate::text::counted;
+use crate::view::{BlockRow, Figures, InstructionRow, ListingRow, LoopRow, MethodView};
 
 pub(super) enum Body {
     /// An instruction, and the IR or the branch figures beside it.
@@ -20,205 +14,79 @@ pub(super) enum Body {
 
 pub(super) struct Row {
     pub(super) figures: Vec<Cell>,
+    /// The number of loops around it.
     pub(super) depth: usize,
     pub(super) body: Body,
 }
 
-/// `from 0xbf in B10 (i46 BoundsCheck)`, for the instructions that branch to a slow path.
-pub(in crate::output::text) fn origins_text(graph: &Graph, origins: Option<&Vec<usize>>) -> String {
-    let describe = |&index: &usize| {
-        let branch = &graph.instructions[index];
-        format!(
-            "{:#x} in {} ({})",
-            branch.offset.0,
-            graph.blocks[branch.block].name,
-            graph.ir_of(branch).map_or("", |ir| ir.kind())
-        )
-    };
-    origins.map_or_else(String::new, |origins| {
-        format!("from {}", origins.iter().map(describe).collect::<Vec<_>>().join(", "))
-    })
-}
-
-pub(super) struct Builder<'a> {
-    pub(super) profile: &'a Profile,
-    pub(super) method: &'a Method,
-    pub(super) events: Vec<&'a Event>,
+pub(super) struct Formatter<'p> {
+    pub(super) of: MethodView<'p>,
+    pub(super) loops: Vec<LoopRow<'p>>,
+    pub(super) events: Vec<&'p Event>,
     pub(super) has_cycles: bool,
-    pub(super) origins: FxHashMap<usize, Vec<usize>>,
-    pub(super) rows: Vec<Row>,
 }
 
-impl Builder<'_> {
-    fn shares(&self, costs: &Costs, style: impl Fn(Style) -> Style) -> Vec<Cell> {
-        let whole = &self.method.costs;
-        self.events
-            .iter()
-            .map(|event| {
-                Cell::new(share_text(event, costs, whole), style(heat(event.hotness(costs, whole))))
-            })
-            .collect()
-    }
-
-    fn depth(&self, index: usize) -> usize {
-        self.method.graph.loops_around(self.method.graph.instructions[index].block).count()
-    }
-
-    fn remark(&mut self, index: usize, text: String, style: Style) {
-        self.rows.push(Row {
+impl Formatter<'_> {
+    /// `row` belongs to the instruction `at`.
+    pub(super) fn row(&self, at: usize, row: ListingRow) -> Row {
+        let graph = self.of.method.graph;
+        let depth = |index: usize| graph.loops_around(graph.instructions[index].block).count();
+        let remark = |text: String, style| Row {
             figures: Vec::new(),
-            depth: self.depth(index),
+            depth: depth(at),
             body: Body::Remark(Cell::new(text, style)),
-        });
-    }
-
-    pub(super) fn add_fold(&mut self, range: Range<usize>) {
-        let figures =
-            self.shares(&self.method.instruction_costs[range.clone()].iter().sum(), |_| DIM);
-        let text = format!("⋯ {} folded", counted(range.len() as u64, "instruction"));
-        self.rows.push(Row {
-            figures,
-            depth: range.map(|index| self.depth(index)).min().unwrap_or(0),
-            body: Body::Remark(title(text)),
-        });
-    }
-
-    pub(super) fn add_code(&mut self, range: Range<usize>) {
-        let (method, graph) = (self.method, &self.method.graph);
-        for index in range.clone() {
-            let (instruction, previous) = (
-                &graph.instructions[index],
-                (index > range.start).then(|| &graph.instructions[index - 1]),
-            );
-            let starts_ir = previous.is_none_or(|previous| previous.ir != instruction.ir);
-            if previous.is_none_or(|previous| previous.block != instruction.block) {
-                self.remark(index, self.block_title(instruction.block), BOLD);
+        };
+        match row {
+            ListingRow::Block(block) => remark(self.block_title(&block), BOLD),
+            ListingRow::SlowPath(text) => remark(text, ACCENT),
+            ListingRow::Origin(origin) => {
+                let text = origin.line.as_ref().map(|line| line.trimmed()).unwrap_or_default();
+                remark(format!("{}  {text}", origin.title()), ACCENT)
             }
-            if let Some(ir) =
-                instruction.ir.filter(|_| starts_ir && graph.is_slow_path(instruction.block))
-            {
-                self.remark(
-                    index,
-                    format!(
-                        "{} {}",
-                        graph.ir[ir].kind(),
-                        origins_text(graph, self.origins.get(&ir))
-                    ),
-                    ACCENT,
-                );
-            } else if instruction.source.is_none()
-                && previous.and_then(|previous| previous.inlined) != instruction.inlined
-            {
-                let owner = instruction.inlined.map(|call| {
-                    format!("inlined: {}{}", brief(&graph.inlined[call].name), inferred(method))
-                });
-                self.remark(
-                    index,
-                    owner.unwrap_or_else(|| "the method's own code".to_owned()),
-                    ACCENT,
-                );
-            }
-            if let Some(line) = instruction
-                .source
-                .as_ref()
-                .filter(|&line| previous.and_then(|p| p.source.as_ref()) != Some(line))
-            {
-                let owner = instruction
-                    .inlined
-                    .map(|call| format!(" in {}", Name::new(&graph.inlined[call].name).short()));
-                let text =
-                    self.profile.source_text(line).unwrap_or_default().trim().replace('\t', " ");
-                self.remark(
-                    index,
-                    format!(
-                        "{}:{}{}  {text}",
-                        file_name(&line.file),
-                        line.line,
-                        owner.unwrap_or_default()
-                    ),
-                    ACCENT,
-                );
-            }
-            self.add_instruction(index, starts_ir);
-            for (name, costs) in method.calls.get(&index).into_iter().flatten().take(3) {
+            ListingRow::Callee(callee) => {
+                let (figure, label) = (callee.figures.primary(), callee.subject.label());
                 let share =
-                    self.profile.share(costs, method.total_costs.as_ref().unwrap_or(&method.costs));
-                self.remark(
-                    index,
-                    format!("      ↳ {share:.2}% of the total in {}", brief(name)),
-                    ACCENT,
-                );
+                    if figure.samples == 0 { "none".to_owned() } else { figure.to_string() };
+                remark(format!("      ↳ {share} of the total in {label}"), ACCENT)
             }
+            ListingRow::Code(code, notes) => Row {
+                figures: self.code_figures(code),
+                depth: depth(at),
+                body: Body::Code(at, title(notes.join(" "))),
+            },
+            ListingRow::Fold(count, figures) => Row {
+                figures: self.events.iter().map(|it| title(figures.of(it).to_string())).collect(),
+                depth: (at..at + count).map(depth).min().unwrap_or(0),
+                body: Body::Remark(title(format!(
+                    "⋯ {} folded",
+                    counted(count as u64, "instruction")
+                ))),
+            },
         }
     }
 
-    fn block_title(&self, index: usize) -> String {
-        let (profile, method, graph) = (self.profile, self.method, &self.method.graph);
-        let (block, costs) = (&graph.blocks[index], &method.block_costs[index]);
-        let mut parts = vec![format!("{}:", block.name)];
-        parts.extend(
-            profile
-                .primary_event()
-                .map(|event| share_text(event, costs, &method.costs))
-                .filter(|share| !share.is_empty()),
-        );
-        parts
-            .extend(profile.hotness(costs, &method.costs).map(|hotness| hotness.flag().to_owned()));
-        if let Some(around) =
-            block.innermost_loop.filter(|&around| graph.loops[around].header == index)
-        {
-            let trips =
-                method.trips(around).map(|trips| format!(", {trips:.1} trips")).unwrap_or_default();
-            parts.push(format!(
-                " loop of {:.2}%{trips}",
-                profile.share(&method.loop_costs[around], &method.costs)
-            ));
+    fn block_title(&self, row: &BlockRow) -> String {
+        let figure = row.figures.primary();
+        let mut parts = vec![format!("{}:", row.block.name)];
+        parts.extend((figure.samples > 0).then(|| figure.to_string()));
+        parts.extend(figure.hotness.map(|hotness| hotness.flag().to_owned()));
+        if let Some(headed) = row.heads().map(|index| &self.loops[index]) {
+            let share = headed.all.primary();
+            let share = if share.samples > 0 { format!(" of {share}") } else { String::new() };
+            let trips = headed.facts.trips().map(|trips| format!(", {trips:.1} trips"));
+            parts.push(format!(" loop{share}{}", trips.unwrap_or_default()));
         }
-        parts.extend(
-            profile.ratios.of(costs).map(|reading| format!(" {} {reading}", reading.ratio.title())),
-        );
+        parts.extend(row.figures.readings().map(|it| format!(" {} {it}", it.ratio.title())));
         parts.join(" ")
     }
 
-    fn add_instruction(&mut self, index: usize, starts_ir: bool) {
-        let (method, graph) = (self.method, &self.method.graph);
-        let (instruction, branches) = (&graph.instructions[index], method.branches.as_ref());
-        let mut figures = self.shares(&method.instruction_costs[index], |style| style);
-        if let Some(branches) = branches.filter(|_| self.has_cycles) {
-            figures.push(Cell::plain(
-                branches.cycles.get(&index).map(ToString::to_string).unwrap_or_default(),
-            ));
-            figures.push(Cell::plain(
-                branches.ipc[index].map(|ipc| format!("{ipc:.2}")).unwrap_or_default(),
-            ));
+    fn code_figures(&self, code: InstructionRow) -> Vec<Cell> {
+        let figures: Figures = code.figures();
+        let mut cells: Vec<Cell> = self.events.iter().map(|it| share(figures.of(it))).collect();
+        if self.has_cycles {
+            cells.push(Cell::plain(code.cycles().map(ToString::to_string).unwrap_or_default()));
+            cells.push(Cell::plain(code.ipc().map(|ipc| format!("{ipc:.2}")).unwrap_or_default()));
         }
-        let taken = branches.and_then(|branches| branches.taken.get(&index)).map(|counts| {
-            let missed = counts
-                .mispredict_percent()
-                .filter(|&rate| rate > 0.0)
-                .map(|rate| format!(", {rate:.1}% mispredicted"));
-            format!("taken {}{}", grouped(counts.taken), missed.unwrap_or_default())
-        });
-        let ir = graph
-            .ir_of(instruction)
-            .filter(|ir| starts_ir && ir.id().is_some())
-            .map(|ir| ir.brief());
-        // These have no IR of their own, and would pass for a part of the instruction above.
-        let kinds = method.overhead_kinds();
-        let idiom = kinds[index]
-            .filter(|kind| kind.is_idiom() && (index == 0 || kinds[index - 1] != Some(*kind)));
-        let idiom = idiom.map(|kind| format!("({})", kind.key().replace('-', " ")));
-        let is_open = instruction.flow == Flow::Jump(Target::Indirect)
-            && graph.blocks[instruction.block].successors.is_empty();
-        let beside = [taken, ir, idiom, is_open.then(|| "(targets unknown)".to_owned())]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join(" ");
-        self.rows.push(Row {
-            figures,
-            depth: self.depth(index),
-            body: Body::Code(index, title(beside)),
-        });
+        cells
     }
 }

@@ -1,7 +1,7 @@
 //! The order in which blocks are read from the top down, and the cold stretches of it.
 
+use super::method::MethodView;
 use crate::graph::{DepthFirst, Graph};
-use crate::profile::{Method, Profile};
 
 /// A method of up to this many blocks is never folded.
 const SMALL_METHOD: usize = 40;
@@ -9,15 +9,15 @@ const SMALL_METHOD: usize = 40;
 const WARM_BLOCK: f64 = 0.25;
 
 /// What is drawn as one box: a block, or several cold ones.
-pub(super) struct Stretch {
-    pub(super) blocks: Vec<usize>,
+pub(crate) struct Stretch {
+    pub(crate) blocks: Vec<usize>,
     /// The innermost loop that is drawn around it.
-    pub(super) around: Option<usize>,
+    pub(crate) around: Option<usize>,
 }
 
 /// Every block by itself. Each loop is one run that starts with its header, and in a reducible
 /// graph only back edges lead upwards.
-pub(super) fn every_block(graph: &Graph) -> Vec<Stretch> {
+pub(crate) fn every_block(graph: &Graph) -> Vec<Stretch> {
     let position = reverse_postorder(graph);
     let mut blocks: Vec<usize> = (0..graph.blocks.len()).collect();
     blocks.sort_by_cached_key(|&block| {
@@ -36,15 +36,15 @@ pub(super) fn every_block(graph: &Graph) -> Vec<Stretch> {
 
 /// `all` with each run of cold blocks as one, if the method is large and has such runs. Only
 /// neighbours in that order are joined, which cannot make an edge lead upwards.
-pub(super) fn folded(profile: &Profile, method: &Method, all: &[Stretch]) -> Option<Vec<Stretch>> {
-    let graph = &method.graph;
+pub(crate) fn folded_blocks(of: MethodView, all: &[Stretch]) -> Option<Vec<Stretch>> {
+    let graph = of.method.graph;
     if all.len() <= SMALL_METHOD {
         return None;
     }
     let mut is_kept = vec![false; graph.blocks.len()];
     let mut is_drawn = vec![false; graph.loops.len()];
-    for (block, costs) in method.block_costs.iter().enumerate() {
-        if profile.events.iter().any(|event| event.share(costs, &method.costs) >= WARM_BLOCK) {
+    for block in 0..graph.blocks.len() {
+        if of.block(block).figures.reaches(WARM_BLOCK) {
             is_kept[block] = true;
             for around in graph.loops_around(block) {
                 (is_drawn[around], is_kept[graph.loops[around].header]) = (true, true);

@@ -1,0 +1,124 @@
+//! Why samples are where they are in the coverage, and what would place them.
+
+use crate::code::OatError;
+use crate::graph::Origin;
+use crate::placement::gap::{Gap, GraphSources, Kind};
+use crate::recording::Filter;
+
+/// Completes the sentence "There are no samples: …".
+pub(crate) fn explain_no_samples(filter: &Filter) -> &'static str {
+    if filter.keeps_all() {
+        "record for longer, while the code runs"
+    } else {
+        "none passes --dso, --pid, --tid and --comm; `perf2cfg report` without them shows what ran"
+    }
+}
+
+/// Completes the sentence "N % …".
+pub(crate) fn explain_origin(origin: Origin) -> &'static str {
+    match origin {
+        Origin::Dump => "is on graphs from the dump",
+        Origin::MachineCode => "is on graphs recovered from machine code",
+    }
+}
+
+/// Completes the sentence "N % …", for samples in the file that is named `file`.
+pub(crate) fn explain_gap(gap: &Gap, file: &str, sources: GraphSources) -> String {
+    let needs = format!("needs {file}: pass --symfs");
+    match gap {
+        Gap::Uncovered(kind) => uncovered(*kind, file, sources),
+        Gap::NoSymbols(Kind::BootImage) if !sources.machine_code => {
+            uncovered(Kind::BootImage, file, sources)
+        }
+        Gap::NoSymbols(Kind::BootImage) => format!("ran in the boot image; {needs}"),
+        Gap::NoSymbols(_) => {
+            format!("ran in code that the recording has no symbols for; {needs}")
+        }
+        Gap::BetweenFunctions(_) => {
+            format!("ran in {file}, outside the functions that it lists")
+        }
+        Gap::UnreadableOat(_, OatError::UnknownVersion(version)) => format!(
+            "ran in {file}, which has no symbols and whose oat version, {version}, is unknown; \
+                 compile it with --generate-mini-debug-info"
+        ),
+        Gap::UnreadableOat(_, OatError::Damaged) => format!(
+            "ran in {file}, which has no symbols and whose list of methods is damaged; copy it \
+                 again"
+        ),
+        Gap::NoDisassembly(_) => "ran in methods that have no disassembly in the dump; let \
+                                       the compiler finish, and check that it can load \
+                                       libart-disassembler.so"
+            .to_owned(),
+        Gap::NoEqualListing => format!(
+            "ran in unnamed code of {file} that no listing equals: it was not dumped, or the \
+                 dump is stale"
+        ),
+        Gap::Deduplicated(_) => format!(
+            "ran in deduplicated code that no dumped method is known to share; pass {file} \
+                 with --symfs, or compile with --deduplicate-code=false"
+        ),
+        Gap::OtherIsa(_) => format!(
+            "ran in {file}, whose instruction set is not the dump's; dump the code that ran"
+        ),
+        Gap::NoPerfMap => "ran in JIT code that nothing names; run ART with \
+                                --generate-debug-info and pass its perf-PID.map with --symfs"
+            .to_owned(),
+        Gap::StaleDump => "ran in methods whose code differs from the dump's; dump the build \
+                                that was recorded"
+            .to_owned(),
+        Gap::OtherBuild => format!(
+            "ran in another build of {file} than the one found; pass the right one with \
+                 --symfs"
+        ),
+        Gap::EqualFits if file.starts_with("[JIT") => {
+            "ran in JIT code that several compilations fit equally well".to_owned()
+        }
+        Gap::EqualFits => {
+            format!("ran in code that several compilations fit equally well; {needs}")
+        }
+        Gap::SeveralFiles(paths) => format!(
+            "ran in methods that several files have; choose with --dso: {}",
+            paths.join(", ")
+        ),
+        Gap::ReusedAddress => "ran at addresses that the JIT used for several methods; \
+                                    record with simpleperf, which knows when"
+            .to_owned(),
+    }
+}
+
+fn uncovered(kind: Kind, file: &str, sources: GraphSources) -> String {
+    let place = match kind {
+        Kind::NotDumped if sources.dump => "methods that the dump does not have",
+        Kind::NotDumped => "compiled Java",
+        Kind::BootImage if sources.dump => "the boot image, which this dump does not cover",
+        Kind::BootImage => "the boot image",
+        Kind::Jit if sources.dump => {
+            return "ran in JIT code, which this dump does not cover; dump the JIT with \
+                    -Xcompiler-option --dump-cfg"
+                .to_owned();
+        }
+        Kind::Jit => {
+            return "ran in JIT code, which no file holds; for ART, pass the JIT's dump with --cfg"
+                .to_owned();
+        }
+        Kind::Interpreter => {
+            return "ran in the interpreter; compile those methods with the `speed` filter"
+                .to_owned();
+        }
+        Kind::Runtime => "ART's runtime and stubs",
+        Kind::Native => "native code",
+        Kind::Kernel => return "ran in the kernel".to_owned(),
+        Kind::Guest => return "ran in a virtual machine; record inside it".to_owned(),
+        _ => return "ran at addresses that belong to no known file".to_owned(),
+    };
+    match kind {
+        // The vDSO and its like are no files.
+        _ if file.starts_with('[') => format!("ran in {place}: {file}"),
+        _ if sources.machine_code => format!("ran in {place}; needs {file}: pass --symfs"),
+        Kind::NotDumped => {
+            format!("ran in {place}; `perf2cfg report` can recover them from {file}")
+        }
+        Kind::Native => format!("ran in {place}: {file}"),
+        _ => format!("ran in {place}"),
+    }
+}

@@ -1,0 +1,81 @@
+//! A method's instructions, and the rows of its listing. `page/types.d.ts` has the same types.
+
+use serde::Serialize;
+
+use super::figures::{Figures, Place, Row, Timing};
+use crate::view::{Links, ListingRow, MethodView};
+
+#[derive(Serialize)]
+pub(super) struct Instruction<'a> {
+    offset: u32,
+    /// Its mnemonic, its operands, and the comment on it.
+    text: [&'a str; 3],
+    block: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    figures: Option<Figures>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    note: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    target: Option<Place>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cycles: Option<Timing>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ipc: Option<String>,
+}
+
+/// Most rows are an instruction, and just its number. The others belong to the instruction `at`.
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub(super) enum RowData {
+    Block {
+        at: usize,
+    },
+    Origin {
+        at: usize,
+        title: String,
+        #[serde(skip_serializing_if = "String::is_empty")]
+        text: String,
+    },
+    Callee {
+        at: usize,
+        callee: Row,
+    },
+    #[serde(untagged)]
+    Code(usize),
+}
+
+pub(super) fn listing<'a>(
+    of: MethodView<'a>,
+    links: &Links,
+) -> (Vec<Instruction<'a>>, Vec<RowData>) {
+    let (mut instructions, mut rows) = (Vec::new(), Vec::new());
+    for (at, row) in of.listing(&vec![true; of.method.graph.instructions.len()]) {
+        rows.push(match row {
+            ListingRow::Block(_) => RowData::Block { at },
+            ListingRow::SlowPath(title) => RowData::Origin { at, title, text: String::new() },
+            ListingRow::Origin(origin) => {
+                let text = origin.line.as_ref().map(|line| line.trimmed()).unwrap_or_default();
+                RowData::Origin { at, title: origin.title(), text }
+            }
+            ListingRow::Callee(callee) => {
+                let label = links.label(callee.subject, Some(of.instruction(at)));
+                RowData::Callee { at, callee: Row::of(links, label, &callee) }
+            }
+            ListingRow::Code(code, notes) => {
+                instructions.push(Instruction {
+                    offset: code.instruction.offset.0,
+                    text: code.parts(),
+                    block: code.instruction.block,
+                    figures: Figures::if_sampled(&code.figures()),
+                    note: notes.join(" · "),
+                    target: links.target(of, code).and_then(|place| Place::new(links, place)),
+                    cycles: code.cycles().map(Timing::from),
+                    ipc: code.ipc().map(|ipc| format!("{ipc:.2}")),
+                });
+                RowData::Code(at)
+            }
+            ListingRow::Fold(..) => unreachable!("every instruction is shown"),
+        });
+    }
+    (instructions, rows)
+}

@@ -1,0 +1,145 @@
+//! Looks over the inputs and the placement for what a reader of the figures should know.
+
+use indexmap::IndexSet;
+
+use super::events::{self, Event};
+use super::inputs::Inputs;
+use crate::code::Identity;
+use crate::costs::percent;
+use crate::diagnostic::{Diagnostic, IsaConflict};
+use crate::dump::Dump;
+use crate::graph::Isa;
+use crate::names::Name;
+use crate::placement::gap::{Gap, Kind};
+use crate::placement::{CodeFile, Fate, Placement};
+use crate::recording::{Contents, Location, Recording};
+
+pub(super) fn about_recordings(recordings: &[Recording], events: &[Event]) -> Vec<Diagnostic> {
+    let mut diagnostics =
+        Vec::from_iter(events::notes(events, recordings).into_iter().map(Diagnostic::Events));
+    for recording in recordings {
+        let path = &recording.path;
+        let problems = recording.warnings.iter().cloned();
+        diagnostics
+            .extend(problems.map(|problem| Diagnostic::Recording { path: path.clone(), problem }));
+        diagnostics.extend(broken_chains(recording));
+    }
+    diagnostics
+}
+
+/// Without frame pointers, the kernel follows whatever the register holds. That shows as chains
+/// that lead out of all code.
+fn broken_chains(recording: &Recording) -> Option<Diagnostic> {
+    const TOO_MANY: f64 = 20.0;
+    if recording.chains.is_empty() {
+        return None;
+    }
+    let contents = |location: Location| recording.files[location.file as usize].contents;
+    let is_broken = |chain: u32| {
+        let frames = recording.chains[chain].iter().map(|&frame| recording.frames[frame as usize]);
+        let in_user = frames.map(contents).filter(|&contents| contents != Contents::Kernel);
+        in_user.take(2).any(|contents| contents == Contents::Unknown)
+    };
+    let in_user = recording.hits.iter().filter(|hit| contents(hit.location) != Contents::Kernel);
+    let broken = in_user.clone().filter(|hit| hit.chain.is_none_or(is_broken));
+    let share = percent(
+        broken.map(|hit| hit.cost.samples).sum(),
+        in_user.map(|hit| hit.cost.samples).sum(),
+    );
+    let path = recording.path.clone();
+    (share >= TOO_MANY).then(|| Diagnostic::BrokenChains { path, percent: share.round() as u8 })
+}
+
+pub(super) fn about_dump(
+    dump: &Dump,
+    recordings: &[Recording],
+    placement: &Placement,
+) -> impl Iterator<Item = Diagnostic> {
+    let cut_off = dump.is_cut_off.then(|| Diagnostic::DumpCutOff(dump.path.clone()));
+    [cut_off, stale_methods(dump, placement), other_isa(dump, recordings, placement)]
+        .into_iter()
+        .flatten()
+}
+
+fn stale_methods(dump: &Dump, placement: &Placement) -> Option<Diagnostic> {
+    let symbols = placement.functions.iter().filter(|symbol| symbol.active);
+    let mut stale: Vec<_> =
+        symbols.filter(|symbol| matches!(symbol.fate, Fate::Unplaced(Gap::StaleDump))).collect();
+    stale.sort_by_key(|symbol| std::cmp::Reverse(symbol.costs.samples()));
+    let names = stale.iter().map(|symbol| Name::new(&placement.name(symbol)).path.to_owned());
+    let methods = Vec::from_iter(names.collect::<IndexSet<_>>());
+    (!methods.is_empty()).then(|| Diagnostic::StaleDump { path: dump.path.clone(), methods })
+}
+
+/// Whether the dump is for other processors than a recording's, or nothing fitted for that reason.
+fn other_isa(dump: &Dump, recordings: &[Recording], placement: &Placement) -> Option<Diagnostic> {
+    let dumped: IndexSet<Isa> = dump.compilations.iter().filter_map(|it| it.isa).collect();
+    let by_machine = recordings.iter().find_map(|recording| {
+        let machine = recording.machine.clone().filter(|machine| !machine.is_empty())?;
+        let is_foreign =
+            !dumped.is_empty() && dumped.iter().all(|isa| Some(isa.family()) != recording.family);
+        is_foreign.then(|| IsaConflict::Recording { path: recording.path.clone(), machine })
+    });
+    let by_file = || {
+        let mut symbols = placement.functions.iter();
+        if symbols.clone().any(|symbol| matches!(symbol.fate, Fate::Dumped(_))) {
+            return None;
+        }
+        let other = symbols.find(|it| matches!(it.fate, Fate::Unplaced(Gap::OtherIsa(_))))?;
+        let file = &placement.files[other.file];
+        Some(IsaConflict::File { recorded: file.mapped.path.clone(), isa: file.isa() })
+    };
+    let conflict = by_machine.or_else(by_file)?;
+    let (path, dumped) = (dump.path.clone(), Vec::from_iter(dumped));
+    Some(Diagnostic::DumpOfOtherIsa { path, dumped, conflict })
+}
+
+/// Which files were not used, and which were used without proof.
+pub(super) fn about_files(placement: &Placement, inputs: &Inputs) -> IndexSet<Diagnostic> {
+    let mut diagnostics: IndexSet<_> = unverified(placement).collect();
+    for file in &placement.files {
+        let replaced = file.path().is_some();
+        // A namesake that lost to the right file is no news, unless the user passed it.
+        if let Some((path, mismatch)) = file.rejected.first().cloned()
+            && (!replaced || inputs.symfs.contains(&path))
+        {
+            diagnostics.insert(Diagnostic::AnotherBuild { path, mismatch, replaced });
+        }
+    }
+    for path in inputs.symfs.iter().filter(|path| path.is_file()) {
+        if !placement.files.iter().flat_map(CodeFile::paths).any(|read| read == path) {
+            diagnostics.insert(Diagnostic::UnusedSymfs(path.clone()));
+        }
+    }
+    for typed in &inputs.filter.dsos {
+        let matching = placement.files.iter().filter(|file| file.mapped.is_called(typed));
+        let paths: IndexSet<_> = matching.map(|file| file.mapped.shown_path().to_owned()).collect();
+        if paths.len() > 1 {
+            let paths = Vec::from_iter(paths);
+            diagnostics.insert(Diagnostic::DsoMatchesSeveral { typed: typed.clone(), paths });
+        }
+    }
+    diagnostics
+}
+
+fn unverified(placement: &Placement) -> impl Iterator<Item = Diagnostic> + use<> {
+    let (mut not_compared, mut not_proven) = (IndexSet::new(), IndexSet::new());
+    for symbol in placement.functions.iter().filter(|symbol| symbol.active) {
+        let file = &placement.files[symbol.file];
+        match &symbol.fate {
+            Fate::Unplaced(_) => {}
+            // JIT code is in no file that could be passed.
+            Fate::Dumped(found) if !found.compared && file.kind() == Kind::Jit => {}
+            Fate::Dumped(found) if !found.compared => {
+                not_compared.insert(file.mapped.path.as_str());
+            }
+            _ if file.identity() == Some(Identity::Unverified) => not_proven.extend(file.path()),
+            _ => {}
+        }
+    }
+    let not_compared: Vec<_> = not_compared.into_iter().map(Into::into).collect();
+    let not_proven: Vec<_> = not_proven.into_iter().map(Into::into).collect();
+    let dump = (!not_compared.is_empty()).then_some(Diagnostic::DumpNotCompared(not_compared));
+    let files = (!not_proven.is_empty()).then_some(Diagnostic::Unverified(not_proven));
+    dump.into_iter().chain(files)
+}

@@ -1,0 +1,204 @@
+//! A function of the profile: what is known of it without looking at its code.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::id::FunctionId;
+use super::model::Profile;
+use super::record::Record;
+use super::stacks::Call;
+use crate::code::Identity;
+use crate::costs::Costs;
+use crate::diagnostic::explain_gap;
+use crate::graph::{Address, Origin, Symbol};
+use crate::names::{brief, labels, shown_file};
+use crate::placement::gap::{Gap, Kind};
+use crate::placement::{self, CodeFile, Fate};
+use crate::text::file_name;
+
+/// The hottest functions meet in every table, so their labels are chosen together.
+const LABELLED_TOGETHER: usize = 32;
+
+/// A handle that is cheap to copy. Code that no symbol covers counts as one function for each file.
+#[derive(Clone, Copy)]
+pub(crate) struct Function<'p> {
+    pub(crate) profile: &'p Profile,
+    pub(crate) id: FunctionId,
+}
+
+impl Profile {
+    pub(crate) fn function(&self, id: FunctionId) -> Function<'_> {
+        Function { profile: self, id }
+    }
+
+    /// Hottest first. Those that are only ever callers come last.
+    pub(crate) fn functions(&self) -> impl Iterator<Item = Function<'_>> + Clone {
+        (0..self.records.len() as u32).map(|rank| self.function(FunctionId(rank)))
+    }
+
+    /// `calls`, most costly first.
+    pub(super) fn ranked_calls<'a>(
+        &self,
+        calls: impl IntoIterator<Item = &'a Call>,
+    ) -> Vec<(Function<'_>, &'a Costs)> {
+        let resolve = |call: &'a Call| (self.function(call.function), &call.costs);
+        self.ranked(calls.into_iter().map(resolve), |(_, costs)| costs)
+    }
+}
+
+impl<'p> Function<'p> {
+    pub(super) fn record(self) -> &'p Record {
+        &self.profile.records[self.id.index()]
+    }
+
+    pub(super) fn placed_symbols(self) -> impl Iterator<Item = &'p placement::Function> {
+        self.record().symbols.iter().map(|&index| &self.profile.placement.functions[index])
+    }
+
+    /// The placed symbol that stands for all of them.
+    pub(super) fn placed(self) -> &'p placement::Function {
+        &self.profile.placement.functions[self.record().symbols[0]]
+    }
+
+    pub(super) fn code_file(self) -> &'p CodeFile {
+        &self.profile.placement.files[self.placed().file]
+    }
+
+    /// As its file or the recording has it, so not demangled.
+    pub(crate) fn symbol(self) -> Option<&'p Symbol> {
+        self.placed().symbol.as_ref()
+    }
+
+    /// Of its own instructions.
+    pub(crate) fn costs(self) -> &'p Costs {
+        &self.record().costs
+    }
+
+    /// Whether a sample or a branch record fell in it. If not, only call stacks pass through it.
+    pub(crate) fn is_sampled(self) -> bool {
+        self.placed_symbols().any(|symbol| symbol.active)
+    }
+
+    /// Its full name, and then those of other methods with the same code.
+    pub(crate) fn names(self) -> &'p [String] {
+        self.record().names.get_or_init(|| match (&self.profile.dump, self.compilations()) {
+            (Some(dump), compilations @ [_, ..]) => {
+                let names = compilations.iter().map(|&index| dump.compilations[index].name.clone());
+                Vec::from_iter(names.collect::<IndexSet<_>>())
+            }
+            _ => vec![self.profile.placement.name(self.placed())],
+        })
+    }
+
+    pub(crate) fn name(self) -> &'p str {
+        &self.names()[0]
+    }
+
+    /// As much of its name as tells it from the other hot functions.
+    pub(crate) fn label(self) -> String {
+        if self.symbol().is_none() {
+            return format!("unknown in {}", self.file_name());
+        }
+        if self.id.index() >= LABELLED_TOGETHER {
+            return brief(self.name());
+        }
+        let hottest = self.profile.functions().take(LABELLED_TOGETHER).map(Self::name);
+        self.profile.lazy.labels.get_or_init(|| labels(hottest))[self.id.index()].clone()
+    }
+
+    /// The recorded path, or as much of it as may be shared.
+    pub(crate) fn file(self) -> String {
+        shown_file(self.code_file().mapped.shown_path()).into_owned()
+    }
+
+    pub(crate) fn file_name(self) -> String {
+        file_name(&self.file()).to_owned()
+    }
+
+    /// The same for all functions of one mapped file, and for no others.
+    pub(crate) fn file_id(self) -> usize {
+        self.placed().file
+    }
+
+    pub(crate) fn address(self) -> Address {
+        self.symbol().map_or(Address(0), |symbol| symbol.start)
+    }
+
+    /// The compilations of the dump that have its code.
+    pub(crate) fn compilations(self) -> &'p [usize] {
+        &self.record().compilations
+    }
+
+    /// Where its graph comes from, or why it has none. This decodes nothing.
+    pub(crate) fn origin(self) -> Result<Origin, &'p Gap> {
+        match &self.placed().fate {
+            Fate::Dumped(_) => Ok(Origin::Dump),
+            Fate::MachineCode => Ok(Origin::MachineCode),
+            Fate::Unplaced(gap) => Err(gap),
+        }
+    }
+
+    pub(crate) fn kind(self) -> Kind {
+        self.origin().map_or_else(Gap::kind, |_| Kind::Placed)
+    }
+
+    /// Why it has no graph, with the remedy. This completes the sentence "It …".
+    pub(crate) fn reason(self) -> Option<String> {
+        let gap = self.origin().err()?;
+        Some(explain_gap(gap, &self.file_name(), self.profile.graph_sources))
+    }
+
+    /// Whether ART compiled it.
+    pub(crate) fn is_managed(self) -> bool {
+        self.code_file().kind().is_compiled_java()
+    }
+
+    /// The bytes that must be decoded for its graph. A dumped one has been parsed by now.
+    pub(crate) fn bytes_to_decode(self) -> u64 {
+        match (self.origin(), self.symbol()) {
+            (Ok(Origin::MachineCode), Some(symbol)) => symbol.size.into(),
+            _ => 0,
+        }
+    }
+
+    /// Whether other methods may run the same code.
+    pub(crate) fn is_shared(self) -> bool {
+        let says_so = |symbol: &placement::Function| matches!(&symbol.fate, Fate::Dumped(found) if found.shared);
+        self.placed_symbols().any(says_so)
+            || self.compilations().len() > 1 && self.names().len() > 1
+    }
+
+    /// Whether it has a graph of which nothing proves that it is of the code that ran.
+    pub(crate) fn is_unverified(self) -> bool {
+        self.placed_symbols().any(|symbol| {
+            let file = &self.profile.placement.files[symbol.file];
+            match &symbol.fate {
+                Fate::Unplaced(_) => false,
+                Fate::Dumped(found) if !found.compared => true,
+                _ => file.identity() != Some(Identity::Verified),
+            }
+        })
+    }
+
+    /// Its costs with those of its callees, where there are call stacks.
+    pub(crate) fn total_costs(self) -> Option<&'p Costs> {
+        Some(&self.profile.stacks()?.totals[self.id.index()])
+    }
+
+    /// Most costly first.
+    pub(crate) fn callers(self) -> Vec<(Function<'p>, &'p Costs)> {
+        let stacks = self.profile.stacks();
+        self.profile.ranked_calls(stacks.into_iter().flat_map(|stacks| stacks.callers(self.id)))
+    }
+
+    /// The functions that debug info has as inlined at its samples. This decodes nothing, and so
+    /// does not work for ART's code, whose frames are inferred from its graph.
+    pub(crate) fn inlined_at_samples(self) -> IndexSet<Arc<str>> {
+        let (file, Some(symbol)) = (self.code_file(), self.symbol()) else {
+            return IndexSet::new();
+        };
+        let hits = self.placed_symbols().flat_map(|symbol| &symbol.hits);
+        hits.flat_map(|&(offset, _)| file.inlined_at(file.address_in(symbol, offset))).collect()
+    }
+}

@@ -1,0 +1,59 @@
+//! From a function to its source files and their text.
+
+use std::sync::{Arc, OnceLock};
+
+use super::function::Function;
+use super::source::{Source, SourceFile};
+use crate::code::source::NoText;
+use crate::costs::Costs;
+use crate::diagnostic::Diagnostic;
+use crate::graph::{Frames, Offset};
+use crate::names::shown_source;
+
+impl<'p> Function<'p> {
+    /// Adds up `sampled`, which are instructions and their costs, by their `frames`.
+    pub(super) fn source_of<'a>(
+        self,
+        frames: Frames,
+        sampled: impl Iterator<Item = (usize, &'a Costs)> + Clone,
+    ) -> Box<Source> {
+        Box::new(Source::new(frames, self.profile.primary_event(), sampled, |path| {
+            let mut known = self.profile.lazy.source_files.lock().expect("no holder panics");
+            let file = known.entry((self.file_id(), Arc::clone(path))).or_insert_with(|| {
+                let shown_path = shown_source(path).into_owned();
+                Arc::new(SourceFile { shown_path, text: OnceLock::new() })
+            });
+            Arc::clone(file)
+        }))
+    }
+
+    /// The lines of a function that has no graph, where a symbol file gives them. Its sampled
+    /// addresses stand for its instructions.
+    pub(crate) fn source_without_graph(self) -> Option<&'p Source> {
+        let symbol = self.symbol()?;
+        if self.origin().is_ok() || self.code_file().path().is_none() {
+            return None;
+        }
+        Some(self.record().source.get_or_init(|| {
+            let hits: Vec<&(Offset, Costs)> =
+                self.placed_symbols().flat_map(|it| &it.hits).collect();
+            let offsets: Vec<Offset> = hits.iter().map(|&&(offset, _)| offset).collect();
+            let frames = self.code_file().frames_at(symbol, &offsets);
+            self.source_of(frames, hits.iter().map(|(_, costs)| costs).enumerate())
+        }))
+    }
+
+    /// The lines of `file`, which its frames know as `path`, if they may be shown.
+    pub(crate) fn source_text(self, path: &str, file: &'p SourceFile) -> Option<&'p [String]> {
+        let read = || {
+            let found = self.profile.source_folders.text(path, self.code_file().found());
+            let remark = |reason| {
+                if reason != NoText::NotFound {
+                    self.profile.remark(Diagnostic::SourceWithheld(reason));
+                }
+            };
+            found.map_err(remark).ok()
+        };
+        Some(&file.text.get_or_init(read).as_ref()?.lines)
+    }
+}
