@@ -102,7 +102,7 @@ fn require_figures(subject: &Subject, inputs: &Inputs) -> Result<()> {
     if profile.total.is_empty() {
         bail!(
             "{recordings}: there are no samples; {}{warnings}",
-            explain_no_samples(&profile.filter)
+            explain_no_samples(&profile.filter, &profile.diagnostics)
         );
     }
     // Compiled Java is what the user came for, however little of it there is.

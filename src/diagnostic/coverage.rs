@@ -1,13 +1,22 @@
 //! Why samples are where they are in the coverage, and what would place them.
 
+use super::profile::Diagnostic;
 use crate::code::OatError;
 use crate::graph::Origin;
 use crate::placement::gap::{Gap, GraphSources, Kind};
-use crate::recording::Filter;
+use crate::recording::{Filter, Warning};
 
 /// Completes the sentence "There are no samples: …".
-pub(crate) fn explain_no_samples(filter: &Filter) -> &'static str {
-    if filter.keeps_all() {
+pub(crate) fn explain_no_samples(filter: &Filter, diagnostics: &[Diagnostic]) -> &'static str {
+    let is_trace = |diagnostic: &Diagnostic| {
+        matches!(
+            diagnostic,
+            Diagnostic::Recording { problem: Warning::OnlyHardwareTrace { .. }, .. }
+        )
+    };
+    if diagnostics.iter().any(is_trace) {
+        "the recording is a hardware trace; record a counted event, such as cpu-cycles"
+    } else if filter.keeps_all() {
         "record for longer, while the code runs"
     } else {
         "none passes --dso, --pid, --tid and --comm; `perf2cfg report` without them shows what ran"

@@ -5,7 +5,10 @@
 
 pub(crate) mod comparison;
 mod coverage;
+mod events;
 mod profile;
+mod recording;
 
 pub(crate) use coverage::{explain_gap, explain_no_samples, explain_origin};
+pub(crate) use events::EventNote;
 pub(crate) use profile::{Audience, Diagnostic, IsaConflict, Severity};

@@ -3,10 +3,13 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::events::EventNote;
+use super::events::EventNote;
 use crate::code::Mismatch;
 use crate::code::source::NoText;
 use crate::graph::Isa;
 use crate::names::shown_file;
+use crate::recording;
 use crate::text::{counted, file_name, some_of};
 
 /// Who will read an output.
@@ -40,9 +43,9 @@ impl Severity {
 pub(crate) enum Diagnostic {
     Recording {
         path: PathBuf,
-        problem: String,
+        problem: recording::Warning,
     },
-    Events(String),
+    Events(EventNote),
     /// So many percent of a recording's call chains lead out of all code at once.
     BrokenChains {
         path: PathBuf,
@@ -144,7 +147,7 @@ impl Diagnostic {
             Self::Recording { path, problem } => {
                 format!("{}: {problem}", input(path, "the recording"))
             }
-            Self::Events(text) => text.clone(),
+            Self::Events(note) => note.words(audience == Audience::User),
             Self::BrokenChains { path, percent } => format!(
                 "{}: {percent} % of the call chains break off at once, so total costs are too low \
                  and callers are missing; build with frame pointers, or record with simpleperf -g",

@@ -11,6 +11,7 @@ use serde_json::error::Category;
 use serde_json::value::RawValue;
 
 use super::stored::{Method, Report, Whole};
+use crate::files::{Format, Input, Wanted};
 use crate::text::{clipped, grouped};
 
 /// The newest `format_version` that [`super::stored`] describes.
@@ -93,33 +94,16 @@ fn check_length(length: u64) -> Result<()> {
 
 /// Looks at the first bytes before it reads on, so that an endless stream is refused at once.
 fn contents(source: impl Read) -> Result<Vec<u8>> {
-    const HEAD: u64 = 4096;
     let unreadable = |error| anyhow!("cannot read it: {error}; check the path");
     let (mut source, mut bytes) = (source.take(MOST_BYTES + 1), Vec::new());
-    source.by_ref().take(HEAD).read_to_end(&mut bytes).map_err(unreadable)?;
-    identify(&bytes)?;
+    source.by_ref().take(Input::HEAD).read_to_end(&mut bytes).map_err(unreadable)?;
+    match Format::of(&bytes) {
+        Format::Report | Format::Blank => {}
+        other => return Err(other.instead_of(Wanted::Report)),
+    }
     source.read_to_end(&mut bytes).map_err(unreadable)?;
     check_length(bytes.len() as u64)?;
     Ok(bytes)
-}
-
-fn identify(head: &[u8]) -> Result<()> {
-    match head.strip_prefix(BOM).unwrap_or(head).trim_ascii_start() {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..] => bail!(
-            "this is UTF-16, which PowerShell's `>` writes, and a report must be UTF-8; convert \
-             it, or {MAKE_ONE}"
-        ),
-        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => {
-            bail!("this is compressed, not a JSON report; unpack it first")
-        }
-        [] if head.is_empty() => bail!("this is empty, not a JSON report; {MAKE_ONE}"),
-        [] | [b'{', ..] => Ok(()),
-        start if start.starts_with(b"PERFILE2") => bail!(
-            "this is a recording, not a JSON report; write its report with `perf2cfg report \
-             --perf-data FILE -o NAME.json`"
-        ),
-        _ => bail!("this is not a JSON report; {MAKE_ONE}"),
-    }
 }
 
 fn parse(bytes: &[u8]) -> Result<Report> {

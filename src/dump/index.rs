@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::scan::{Mark, PassKind, Piece, scan};
-use super::source::{Packing, Source};
+use super::source::Source;
 use super::{Compilation, Dump, Pass};
 use crate::files::expansion_limit;
 use crate::graph::Isa;
@@ -26,8 +26,8 @@ const TAIL: usize = 16;
 pub(super) fn build(path: &Path, with_history: bool, progress: &ProgressBar) -> Result<Dump> {
     let mut source = Source::open(path)?;
     let found = match source.packing {
-        Packing::Plain => scan_in_parallel(&source, with_history, progress),
-        _ => scan_in_order(&source, with_history, progress),
+        None => scan_in_parallel(&source, with_history, progress),
+        Some(_) => scan_in_order(&source, with_history, progress),
     };
     let mut found = found.map_err(|error| match error.downcast::<Refusal>() {
         Ok(refusal) => refusal.into(),

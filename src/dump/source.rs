@@ -1,59 +1,36 @@
 //! The bytes of a dump, plain or compressed.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
-use flate2::read::MultiGzDecoder;
+use anyhow::{Context, Result};
 
-use crate::files::{Input, read_exact_at};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Packing {
-    Plain,
-    Zstd,
-    Gzip,
-}
+use crate::files::{Format, Input, Packing, Wanted, read_exact_at};
 
 pub(super) struct Source {
     pub(super) input: Input,
-    pub(super) packing: Packing,
+    pub(super) packing: Option<Packing>,
     /// Compressed text cannot be read from the middle, so indexing sets the useful passes aside.
     pub(super) excerpts: Option<File>,
 }
 
 impl Source {
     pub(super) fn open(path: &Path) -> Result<Self> {
-        let (input, packing) = Input::open(path, |head| match head {
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Ok(Packing::Zstd),
-            [0x1f, 0x8b, ..] => Ok(Packing::Gzip),
-            _ => check_start(head).map(|()| Packing::Plain),
+        let (input, packing) = Input::open(path, |head| match Format::of(head) {
+            Format::Packed(packing) => Ok(Some(packing)),
+            format => check_format(format).map(|()| None),
         })?;
-        let source = Self { input, packing, excerpts: None };
-        if packing != Packing::Plain {
-            let mut head = Vec::new();
-            source
-                .text()?
-                .take(4096)
-                .read_to_end(&mut head)
-                .map_err(|error| source.unreadable(error))?;
-            check_start(&head)?;
+        if let Some(packing) = packing {
+            check_format(Format::of(&packing.head(&input)?))?;
         }
-        Ok(source)
+        Ok(Self { input, packing, excerpts: None })
     }
 
     pub(super) fn text(&self) -> Result<Box<dyn Read + '_>> {
-        let bytes = self.input.reader(0..u64::MAX);
         Ok(match self.packing {
-            Packing::Plain => Box::new(bytes),
-            Packing::Gzip => Box::new(MultiGzDecoder::new(bytes)),
-            Packing::Zstd => {
-                let mut decoder =
-                    zstd::Decoder::with_buffer(BufReader::with_capacity(128 << 10, bytes))?;
-                decoder.window_log_max(27)?;
-                Box::new(decoder)
-            }
+            None => Box::new(self.input.reader(0..u64::MAX)),
+            Some(packing) => packing.reader(&self.input)?,
         })
     }
 
@@ -66,14 +43,8 @@ impl Source {
 
     pub(super) fn unreadable(&self, error: io::Error) -> anyhow::Error {
         match self.packing {
-            Packing::Plain => anyhow::anyhow!("cannot read it: {error}"),
-            Packing::Zstd if error.to_string().contains("memory") => anyhow::anyhow!(
-                "its zstd window is over the limit of 128 MiB; unpack it, or compress it with \
-                 --long=27"
-            ),
-            _ => anyhow::anyhow!(
-                "cannot decompress it ({error}); it is damaged or cut short, so copy it again"
-            ),
+            None => anyhow::anyhow!("cannot read it: {error}"),
+            Some(packing) => packing.explain(error),
         }
     }
 }
@@ -95,7 +66,7 @@ impl<'a> Text<'a> {
     }
 
     pub(crate) fn skip_to(&mut self, position: u64) -> io::Result<()> {
-        if self.source.packing == Packing::Plain {
+        if self.source.packing.is_none() {
             self.reader = Box::new(self.source.input.reader(position..u64::MAX));
         } else {
             io::copy(&mut (&mut self.reader).take(position - self.position), &mut io::sink())?;
@@ -111,28 +82,10 @@ impl Read for Text<'_> {
     }
 }
 
-/// Refuses text that cannot be a dump, and says what it is instead.
-fn check_start(head: &[u8]) -> Result<()> {
-    const FIRST_WORD: &[u8] = b"begin_compilation";
-    let text = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).trim_ascii_start();
-    if text.starts_with(FIRST_WORD) || FIRST_WORD.starts_with(text) {
-        return Ok(());
+/// A dump that has no text yet passes, since the index says more about that.
+fn check_format(format: Format) -> Result<()> {
+    match format {
+        Format::Dump | Format::Empty | Format::Blank => Ok(()),
+        other => Err(other.instead_of(Wanted::Dump)),
     }
-    bail!(match text {
-        [b'P', b'E', b'R', b'F', b'I', b'L', b'E', ..] =>
-            "this is a recording, not a CFG dump; pass it with --perf-data",
-        [0x7f, b'E', b'L', b'F', ..] =>
-            "this is a compiled file, not a CFG dump; pass it with --symfs",
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-            "it is in UTF-16, as PowerShell's `>` writes it; fetch the dump with `adb pull`, or \
-             save it as UTF-8"
-        }
-        [0xfd, b'7', b'z', b'X', b'Z', ..] | [b'B', b'Z', b'h', ..] | [b'P', b'K', 3, 4, ..] => {
-            "it is compressed with neither zstd nor gzip; unpack it first"
-        }
-        _ => {
-            "this is not a CFG dump: it does not start with `begin_compilation`. Pass the file \
-             that dex2oat's --dump-cfg wrote"
-        }
-    })
 }

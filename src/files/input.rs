@@ -9,9 +9,6 @@ use anyhow::{Context, Result, ensure};
 
 use super::platform;
 
-/// How much of a file's start is shown to the check of its format.
-const HEAD: u64 = 4096;
-
 pub(crate) struct Input {
     file: File,
     /// Fixed at opening, so that every pass over a growing file sees the same bytes.
@@ -19,6 +16,13 @@ pub(crate) struct Input {
 }
 
 impl Input {
+    /// How much of a file's start is shown to the check of its format.
+    pub(crate) const HEAD: u64 = 4096;
+
+    pub(super) fn of_file(file: File, length: u64) -> Self {
+        Self { file, length }
+    }
+
     /// Opens `path`; `-` is standard input. A pipe is spooled to an unlinked file, but only once
     /// `identify` has accepted its first bytes, so that an endless stream is refused at once.
     pub(crate) fn open<T>(
@@ -36,7 +40,7 @@ impl Input {
             return Self::spool(file, identify);
         }
         let input = Self { file, length: metadata.len() };
-        let kind = identify(&input.bytes(0..input.length.min(HEAD))?)?;
+        let kind = identify(&input.bytes(0..input.length.min(Self::HEAD))?)?;
         Ok((input, kind))
     }
 
@@ -45,7 +49,7 @@ impl Input {
         identify: impl FnOnce(&[u8]) -> Result<T>,
     ) -> Result<(Self, T)> {
         let mut head = Vec::new();
-        pipe.by_ref().take(HEAD).read_to_end(&mut head)?;
+        pipe.by_ref().take(Self::HEAD).read_to_end(&mut head)?;
         let kind = identify(&head)?;
         let trouble = "cannot copy the pipe to a temporary file; point TMPDIR at a disk with room";
         let mut file = tempfile::tempfile().context(trouble)?;

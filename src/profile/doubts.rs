@@ -19,7 +19,7 @@ pub(super) fn about_recordings(recordings: &[Recording], events: &[Event]) -> Ve
         Vec::from_iter(events::notes(events, recordings).into_iter().map(Diagnostic::Events));
     for recording in recordings {
         let path = &recording.path;
-        let problems = recording.warnings.iter().cloned();
+        let problems = recording.warnings.iter().copied();
         diagnostics
             .extend(problems.map(|problem| Diagnostic::Recording { path: path.clone(), problem }));
         diagnostics.extend(broken_chains(recording));
@@ -40,7 +40,10 @@ fn broken_chains(recording: &Recording) -> Option<Diagnostic> {
         let in_user = frames.map(contents).filter(|&contents| contents != Contents::Kernel);
         in_user.take(2).any(|contents| contents == Contents::Unknown)
     };
-    let in_user = recording.hits.iter().filter(|hit| contents(hit.location) != Contents::Kernel);
+    let in_user = recording
+        .hits
+        .iter()
+        .filter(|hit| !matches!(contents(hit.location), Contents::Kernel | Contents::Guest));
     let broken = in_user.clone().filter(|hit| hit.chain.is_none_or(is_broken));
     let share = percent(
         broken.map(|hit| hit.cost.samples).sum(),

@@ -2,10 +2,11 @@
 
 use anyhow::{Result, bail, ensure};
 use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
 
 use crate::costs::{Costs, Hotness, percent};
-use crate::recording::events::canonical;
-use crate::recording::{Cost, RecordedEvent, Recording};
+use crate::diagnostic::EventNote;
+use crate::recording::{Cores, Cost, RecordedEvent, Recording, canonical_event};
 use crate::text::some_of;
 
 const DISPLAY_ORDER: [&str; 11] = [
@@ -21,9 +22,9 @@ const DISPLAY_ORDER: [&str; 11] = [
     "context-switches",
     "page-faults",
 ];
-const BEST_PRIMARY: [&str; 3] = ["cpu-cycles", "cpu-clock", "task-clock"];
+const BEST_PRIMARY: [&str; 4] = ["cpu-cycles", "raw-cpu-cycles", "cpu-clock", "task-clock"];
 
-/// Each is a column or a row of every figure.
+/// The most events in one profile, since every figure has a column or a row for each.
 const MOST_EVENTS: usize = 256;
 
 pub(crate) struct Event {
@@ -31,21 +32,27 @@ pub(crate) struct Event {
     pub(crate) name: String,
     pub(super) base: String,
     pub(super) modifier: &'static str,
-    /// One for each recording that has it.
+    /// One for each recording that has it, and on a hybrid CPU for each kind of core.
     pub(super) series: Vec<Series>,
     indices: Vec<usize>,
 }
 
 pub(super) struct Series {
-    /// Its place in [`Costs`].
+    /// Its index in [`Costs`].
     pub(super) index: usize,
     pub(super) recording: usize,
-    /// Its place among that recording's events.
+    /// Its index among that recording's events.
     pub(super) position: usize,
     pub(super) recorded: RecordedEvent,
+    has_samples: bool,
 }
 
 impl Series {
+    /// The kinds of core that any of these series of one recording was counted on.
+    pub(super) fn cores<'a>(series: impl IntoIterator<Item = &'a Self>) -> Cores {
+        Cores::union(series.into_iter().map(|series| series.recorded.cores))
+    }
+
     /// Whether the two were recorded together, and restricted alike.
     pub(super) fn is_comparable(&self, other: &Self) -> bool {
         (self.recording, self.recorded.modifier) == (other.recording, other.recorded.modifier)
@@ -73,7 +80,7 @@ impl Event {
 
     /// Whether samples fall on the very instruction that caused them.
     pub(crate) fn is_precise(&self) -> bool {
-        self.series.iter().all(|series| series.recorded.precise)
+        self.series.iter().all(|series| series.recorded.precise || !series.has_samples)
     }
 
     /// How far sums over single instructions, such as overheads, can be trusted.
@@ -100,9 +107,14 @@ impl Event {
         indices
     }
 
+    /// Its series, recording by recording.
+    pub(super) fn by_recording(&self) -> impl Iterator<Item = &[Series]> {
+        self.series.chunk_by(|one, next| one.recording == next.recording)
+    }
+
     fn is_spelled(&self, base: &str) -> bool {
         let spellings = self.series.iter().filter_map(|series| series.recorded.spelled.as_ref());
-        spellings.chain([&self.base]).any(|spelling| canonical(spelling).0 == base)
+        spellings.chain([&self.base]).any(|spelling| canonical_event(spelling).0 == base)
     }
 }
 
@@ -112,10 +124,15 @@ pub(super) fn gather(recordings: &[Recording], wanted: &[String]) -> Result<Vec<
     for (number, recording) in recordings.iter().enumerate() {
         let mut sampled = vec![false; recording.events.len()];
         recording.hits.iter().for_each(|hit| sampled[hit.event as usize] = true);
-        for (position, recorded) in
-            recording.events.iter().enumerate().filter(|(position, _)| sampled[*position])
-        {
-            let name = format!("{}{}", recorded.base, recorded.modifier);
+        let name_of = |event: &RecordedEvent| format!("{}{}", event.base, event.modifier);
+        let with_samples = recording.events.iter().zip(&sampled).filter(|(_, sampled)| **sampled);
+        let with_samples: FxHashSet<_> = with_samples.map(|(event, _)| name_of(event)).collect();
+        for (position, recorded) in recording.events.iter().enumerate() {
+            // A kind of core that counted an event but gave no sample still belongs in its ratios.
+            let name = name_of(recorded);
+            if !with_samples.contains(&name) {
+                continue;
+            }
             let (base, modifier) = (recorded.base.clone(), recorded.modifier);
             let event = events.entry(name.clone()).or_insert(Event {
                 name,
@@ -129,6 +146,7 @@ pub(super) fn gather(recordings: &[Recording], wanted: &[String]) -> Result<Vec<
                 recording: number,
                 position,
                 recorded: recorded.clone(),
+                has_samples: sampled[position],
             });
         }
     }
@@ -163,7 +181,7 @@ pub(super) fn gather(recordings: &[Recording], wanted: &[String]) -> Result<Vec<
 
 /// A bare name also finds its `:u` form, unless the unrestricted event is there.
 fn find(events: &[Event], typed: &str, recordings: &[Recording]) -> Result<usize> {
-    let (base, modifier) = canonical(typed);
+    let (base, modifier) = canonical_event(typed);
     let with = |modifier| {
         events.iter().position(|event| event.modifier == modifier && event.is_spelled(&base))
     };
@@ -205,28 +223,28 @@ pub(super) fn choose_primary(
 }
 
 /// What a reader must know before comparing one column with another.
-pub(super) fn notes(events: &[Event], recordings: &[Recording]) -> Vec<String> {
+pub(super) fn notes(events: &[Event], recordings: &[Recording]) -> Vec<EventNote> {
     let mut notes = Vec::new();
-    let files =
-        |event: &Event| paths(event.series.iter().map(|series| &recordings[series.recording]));
-    if events.windows(2).any(|pair| files(&pair[0]) != files(&pair[1])) {
-        let sources: Vec<_> =
-            events.iter().map(|event| format!("{} from {}", event.name, files(event))).collect();
-        notes.push(format!("the events cover different runs: {}", sources.join("; ")));
+    let source = |event: &Event| {
+        let paths = event.by_recording().map(|series| recordings[series[0].recording].path.clone());
+        (event.name.clone(), Vec::from_iter(paths))
+    };
+    let sources: Vec<_> = events.iter().map(source).collect();
+    if sources.windows(2).any(|pair| pair[0].1 != pair[1].1) {
+        notes.push(EventNote::DifferentRuns(sources));
     }
-    let mut by_base: IndexMap<&str, Vec<&Event>> = IndexMap::new();
-    events.iter().for_each(|event| by_base.entry(&event.base).or_default().push(event));
-    for alike in by_base.into_values().filter(|alike| alike.len() > 1) {
-        notes.push(format!(
-            "{} count different things, and are kept apart",
-            names(alike.into_iter())
-        ));
+    let mut by_base: IndexMap<&str, Vec<String>> = IndexMap::new();
+    events
+        .iter()
+        .for_each(|event| by_base.entry(&event.base).or_default().push(event.name.clone()));
+    notes.extend(by_base.into_values().filter(|alike| alike.len() > 1).map(EventNote::KeptApart));
+    for event in events {
+        if event.by_recording().any(|series| Series::cores(series) != Cores::ALL) {
+            notes.push(EventNote::SomeCoresOnly(event.name.clone()));
+        }
     }
     if events.iter().any(|event| event.base == "sched:sched_switch") && events.len() > 1 {
-        notes.push(
-            "sched:sched_switch counts the switches away from the CPU; time asleep is in no figure"
-                .to_owned(),
-        );
+        notes.push(EventNote::SleepNotCounted);
     }
     notes
 }

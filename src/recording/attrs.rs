@@ -1,11 +1,12 @@
 //! The `perf_event_attr`s: how each event was sampled, and which one a record belongs to.
 
 use linux_perf_event_reader::{
-    AttrFlags, BranchSampleFormat, Endianness, PerfEventAttr, RecordParseInfo, SamplingPolicy,
+    AttrFlags, BranchSampleFormat, Endianness, PerfEventAttr, RecordParseInfo, SampleFormat,
+    SamplingPolicy,
 };
 use rustc_hash::FxHashMap;
 
-use super::events::EventNumber;
+use super::event_number::EventNumber;
 use crate::cursor::Cursor;
 
 /// simpleperf can write one per event and CPU.
@@ -20,6 +21,17 @@ pub(super) struct Attr {
     pub(super) read_format: u64,
     /// What a sample stands for if it does not say.
     pub(super) period: u64,
+    pub(super) user_frames: UserFrames,
+}
+
+/// Where a sample has the user-space part of its stack.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum UserFrames {
+    InCallChain,
+    /// In a record of their own.
+    Deferred,
+    /// In the branch stack, which then holds the calls that have not returned (`--call-graph lbr`).
+    InBranchStack,
 }
 
 impl Attr {
@@ -32,7 +44,17 @@ impl Attr {
         plain[..known].copy_from_slice(&bytes[..known]);
         plain[..8].copy_from_slice(&[4, 0, 0, 0, LAYOUT as u8, 0, 0, 0]);
         let (attr, _) = PerfEventAttr::parse::<_, byteorder::LittleEndian>(&plain[..]).ok()?;
+        // The crate does not know this flag.
+        const DEFER_CALLCHAIN: u64 = 1 << 38;
+        let user_frames = if attr.branch_sample_format.contains(BranchSampleFormat::CALL_STACK) {
+            UserFrames::InBranchStack
+        } else if Cursor(&plain[40..]).u64()? & DEFER_CALLCHAIN != 0 {
+            UserFrames::Deferred
+        } else {
+            UserFrames::InCallChain
+        };
         Some(Self {
+            user_frames,
             number: EventNumber::of_attr(bytes)?,
             flags: attr.flags,
             layout: RecordParseInfo::new(&attr, Endianness::LittleEndian),
@@ -44,8 +66,11 @@ impl Attr {
         })
     }
 
-    pub(super) fn has_branch_call_stack(&self) -> bool {
-        self.layout.branch_sample_format.contains(BranchSampleFormat::CALL_STACK)
+    /// Whether its samples carry the counters of its whole group.
+    pub(super) fn reads_group(&self) -> bool {
+        const PERF_FORMAT_GROUP: u64 = 8;
+        self.read_format & PERF_FORMAT_GROUP != 0
+            && self.layout.sample_format.contains(SampleFormat::READ)
     }
 }
 
@@ -66,7 +91,10 @@ impl std::ops::Deref for Attrs {
 impl Attrs {
     pub(super) fn add(&mut self, attr: &[u8], ids: impl Iterator<Item = u64>) -> Option<()> {
         let index = self.list.len();
-        self.list.push(Attr::parse(attr).filter(|_| index < MOST_ATTRS)?);
+        if index == MOST_ATTRS {
+            return None;
+        }
+        self.list.push(Attr::parse(attr)?);
         ids.for_each(|id| self.add_id(id, index as u64));
         Some(())
     }

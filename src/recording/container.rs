@@ -5,42 +5,63 @@
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use linux_perf_data::{Feature, FeatureSet};
 
 use super::attrs::{Attrs, MOST_ATTRS};
 use super::features::Features;
+use super::warning::Warning;
 use crate::cursor::{Cursor, words};
-use crate::files::Input;
+use crate::files::{Format, Input, Wanted, expansion_limit};
 
 const PIPE_HEADER: u64 = 16;
 const FILE_HEADER: u64 = 104;
 const LARGEST_SECTION: u64 = 1 << 29;
 
-pub(super) const CUT_SHORT: &str = "the file is cut short, so its last samples and any stored \
-                                    symbols are missing; the rest was used. Copy or record it \
-                                    again";
-const UNFINISHED: &str = "the recorder was killed before it finished the file, so build ids are \
-                          missing; the samples were used";
 const DAMAGED_HEADER: &str = "its header is damaged or cut short; copy or record it again";
 
-pub(super) struct Container {
-    pub(super) input: Input,
+pub(super) struct Container<'a> {
+    pub(super) input: &'a Input,
+    /// The most bytes that compressed records may expand to.
+    pub(super) expansion_limit: u64,
     pub(super) records: Range<u64>,
-    /// Whether the records end where the header says. A pipe has nobody to say so.
+    /// Whether the records end where the header says. In pipe mode the header has no sizes.
     pub(super) complete: bool,
-    pub(super) damage: Option<&'static str>,
+    pub(super) damage: Option<Warning>,
     /// Both are empty in pipe mode, where they come as records.
     pub(super) attrs: Attrs,
     pub(super) features: Features,
 }
 
-impl Container {
-    pub(super) fn open(path: &Path) -> Result<Self> {
-        let (input, header) = Input::open(path, identify)?;
-        let (attrs, features) = Default::default();
-        let records = PIPE_HEADER..input.len();
-        let mut container = Self { input, records, complete: false, damage: None, attrs, features };
+/// Opens a recording, and unpacks it if it was packed as a whole. Also returns how far it may
+/// expand, which goes by the size on disk so that two layers of compression gain nothing.
+pub(super) fn open(path: &Path) -> Result<(Input, u64)> {
+    let (input, packing) = Input::open(path, |head| match Format::of(head) {
+        Format::Packed(packing) => Ok(Some(packing)),
+        format => check_format(format).map(|()| None),
+    })?;
+    let limit = expansion_limit(input.len(), 1 << 29);
+    let Some(packing) = packing else { return Ok((input, limit)) };
+    check_format(Format::of(&packing.head(&input)?))?;
+    Ok((packing.unpack(&input, limit)?, limit))
+}
+
+fn check_format(format: Format) -> Result<()> {
+    if format == Format::Recording { Ok(()) } else { Err(format.instead_of(Wanted::Recording)) }
+}
+
+impl<'a> Container<'a> {
+    pub(super) fn new(input: &'a Input, expansion_limit: u64) -> Result<Self> {
+        let header = parse_header(&input.bytes(0..input.len().min(FILE_HEADER))?)?;
+        let mut container = Self {
+            input,
+            expansion_limit,
+            records: PIPE_HEADER..input.len(),
+            complete: false,
+            damage: None,
+            attrs: Attrs::default(),
+            features: Features::default(),
+        };
         if let Some(header) = header {
             container.read_attrs(&header).context(DAMAGED_HEADER)?;
             container.locate_records(&header)?;
@@ -57,14 +78,20 @@ impl Container {
         let attr_length = header.attr_size.checked_sub(16)?;
         let section = self.section(header.attrs.clone())?;
         let entries = section.chunks_exact(usize::try_from(header.attr_size).ok()?);
+        if entries.len() > MOST_ATTRS {
+            return None;
+        }
         let mut id_bytes = 0;
-        for entry in (entries.len() <= MOST_ATTRS).then_some(entries)? {
+        for entry in entries {
             let mut entry = Cursor(entry);
             let attr = entry.bytes(attr_length)?;
             let ids = self.section(entry.section()?)?;
-            // Honest id sections do not overlap.
+            // Sections that overlap could make a small file list billions of ids.
             id_bytes += ids.len() as u64;
-            (id_bytes <= self.input.len()).then(|| self.attrs.add(attr, words(&ids)))??;
+            if id_bytes > self.input.len() {
+                return None;
+            }
+            self.attrs.add(attr, words(&ids))?;
         }
         Some(())
     }
@@ -93,16 +120,16 @@ impl Container {
         {
             // The size of the data is the last thing that a recorder writes.
             self.records.end = length;
-            self.damage = Some(UNFINISHED);
+            self.damage = Some(Warning::Unfinished);
             return Ok(());
         }
         self.complete = header.data.end <= length;
         if !self.complete {
-            self.damage = Some(CUT_SHORT);
+            self.damage = Some(Warning::CutShort);
         }
         for (feature, range) in sections {
             if !is_there(&range) {
-                self.damage = Some(CUT_SHORT);
+                self.damage = Some(Warning::CutShort);
             } else if let Some(range) =
                 range.filter(|range| !range.is_empty() && Features::uses(feature))
             {
@@ -122,9 +149,9 @@ struct Header {
 }
 
 /// The header of a file, or `None` in pipe mode.
-fn identify(head: &[u8]) -> Result<Option<Header>> {
-    let Some(rest) = head.strip_prefix(b"PERFILE2") else { bail!(mistaken_for(head)) };
-    let mut cursor = Cursor(rest);
+fn parse_header(head: &[u8]) -> Result<Option<Header>> {
+    let mut cursor = Cursor(head);
+    let _magic = cursor.u64();
     if cursor.u64() == Some(PIPE_HEADER) {
         return Ok(None);
     }
@@ -137,27 +164,10 @@ fn identify(head: &[u8]) -> Result<Option<Header>> {
     read().map(Some).context(DAMAGED_HEADER)
 }
 
-fn mistaken_for(head: &[u8]) -> &'static str {
-    let starts = |magic: &[u8]| head.starts_with(magic);
-    if head.is_empty() {
-        "the file is empty; record again with `simpleperf record` or `perf record`"
-    } else if starts(b"SIMPLEPERF") {
-        "this is an Android Studio trace (simpleperf's protobuf report), not a perf.data \
-         recording; pass the perf.data it was made from, or record with `simpleperf record`"
-    } else if starts(b"PERFFILE") || starts(b"ELIFFREP") {
-        "this is a version 1 perf.data file, from before 2012; record again with a current perf"
-    } else if starts(b"2ELIFREP") {
-        "it was recorded on a big-endian machine, whose code perf2cfg cannot read; use `perf \
-         annotate`"
-    } else if starts(b"\x28\xb5\x2f\xfd") || starts(b"\x1f\x8b") || starts(b"\xfd7zXZ") {
-        "the file is compressed, not a perf.data recording; unpack it, or pipe it to `--perf-data \
-         -`"
-    } else if starts(b"\x7fELF") {
-        "this is a compiled file, not a perf.data recording; pass it with --symfs"
-    } else if memchr::memmem::find(head, b"begin_compilation").is_some() {
-        "this is a CFG dump, not a perf.data recording; pass it with --cfg"
-    } else {
-        "this is not a perf.data recording: it does not start with PERFILE2. Pass the file that \
-         `simpleperf record` or `perf record` wrote, and let the recorder finish"
-    }
+/// Whether every LF at the start of a file follows a CR. The type of a map record is the byte LF,
+/// so no recording is like that unless it was copied as text.
+pub(super) fn has_crlf_line_ends(input: &Input) -> bool {
+    let start = input.bytes(0..input.len().min(1 << 20)).unwrap_or_default();
+    let mut line_feeds = memchr::memchr_iter(b'\n', &start).peekable();
+    line_feeds.peek().is_some() && line_feeds.all(|at| start[..at].ends_with(b"\r"))
 }

@@ -1,15 +1,18 @@
-//! Events are identified by number, because every recorder spells them differently.
+//! Which events a recording's attrs stand for.
+//!
+//! Every recorder spells events differently, so the number decides wherever it has a fixed meaning.
 
-use indexmap::IndexMap;
-use linux_perf_event_reader::{AttrFlags, SampleFormat};
+use indexmap::{IndexMap, IndexSet};
+use linux_perf_event_reader::AttrFlags;
 use rustc_hash::FxHashMap;
 
 use super::attrs::Attr;
+use super::event_number::{CACHE, EventNumber, FIRST_PMU, HARDWARE, RAW, generic_event_called};
 use super::features::Features;
-use crate::cursor::Cursor;
+use super::spelling::Spelling;
 use crate::graph::Family;
 
-/// An event as one recording has it. The halves of a hybrid CPU are one event.
+/// An event as one recording has it. A hybrid CPU has one of the same name for each kind of core.
 #[derive(Clone, Debug)]
 pub(crate) struct RecordedEvent {
     /// simpleperf's spelling, without `:u` or `:k`.
@@ -18,7 +21,9 @@ pub(crate) struct RecordedEvent {
     pub(crate) modifier: &'static str,
     /// What the recorder called it.
     pub(crate) spelled: Option<String>,
-    /// Whether its samples are free of skid.
+    /// The kinds of core that counted it.
+    pub(crate) cores: Cores,
+    /// Whether the kernel marked its samples as free of skid.
     pub(crate) precise: bool,
     /// Whether it was counted together with the recording's other grouped events.
     pub(crate) grouped: bool,
@@ -26,93 +31,27 @@ pub(crate) struct RecordedEvent {
     pub(crate) scale: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct EventNumber {
-    pub(super) kind: u32,
-    pub(super) config: u64,
-}
+/// A set of the kinds of core in one recording, as bits. The default is empty.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Cores(u8);
 
-const HARDWARE: [&str; 10] = [
-    "cpu-cycles",
-    "instructions",
-    "cache-references",
-    "cache-misses",
-    "branch-instructions",
-    "branch-misses",
-    "bus-cycles",
-    "stalled-cycles-frontend",
-    "stalled-cycles-backend",
-    "ref-cycles",
-];
-const SOFTWARE: [&str; 10] = [
-    "cpu-clock",
-    "task-clock",
-    "page-faults",
-    "context-switches",
-    "cpu-migrations",
-    "minor-faults",
-    "major-faults",
-    "alignment-faults",
-    "emulation-faults",
-    "dummy",
-];
-const CACHES: [&str; 7] = ["L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"];
-const ARM_RAW: [(u64, &str); 8] = [
-    (0x11, "raw-cpu-cycles"),
-    (0x08, "raw-inst-retired"),
-    (0x04, "raw-l1d-cache"),
-    (0x03, "raw-l1d-cache-refill"),
-    (0x21, "raw-br-retired"),
-    (0x22, "raw-br-mis-pred-retired"),
-    (0x12, "raw-br-pred"),
-    (0x10, "raw-br-mis-pred"),
-];
+impl Cores {
+    pub(crate) const ALL: Self = Self(u8::MAX);
+    const MOST_KINDS: usize = 8;
 
-impl EventNumber {
-    pub(super) fn of_attr(attr: &[u8]) -> Option<Self> {
-        let mut attr = Cursor(attr);
-        let (kind, _size, config) = (attr.u32()?, attr.u32()?, attr.u64()?);
-        Some(Self { kind, config })
+    /// One of `count` kinds. The last takes all the spare bits, so that together they are `ALL`.
+    fn one_of(index: usize, count: usize) -> Self {
+        let last = count.min(Self::MOST_KINDS) - 1;
+        if index < last { Self(1 << index) } else { Self(u8::MAX << last) }
     }
 
-    pub(super) fn tracepoint(config: u64) -> Self {
-        Self { kind: 2, config }
+    pub(crate) fn union(sets: impl IntoIterator<Item = Self>) -> Self {
+        Self(sets.into_iter().fold(0, |bits, set| bits | set.0))
     }
 
-    fn name(self, spelled: Option<&str>, family: Option<Family>) -> String {
-        // A hybrid CPU puts its PMU's number in the upper half.
-        let low = self.config as u32 as usize;
-        let is_arm_core = self.kind == 4 || spelled.is_some_and(|name| name.starts_with("armv"));
-        let known = match self.kind {
-            0 => HARDWARE.get(low).map(|name| name.to_string()),
-            1 => SOFTWARE.get(low).map(|name| name.to_string()),
-            3 => cache_event(low),
-            _ if family == Some(Family::Arm) && is_arm_core => ARM_RAW
-                .iter()
-                .find(|(config, _)| *config == self.config)
-                .map(|raw| raw.1.to_owned()),
-            _ => None,
-        };
-        let spelled = || {
-            spelled.map(|name| split_modifiers(name).0.to_owned()).filter(|name| !name.is_empty())
-        };
-        known.or_else(spelled).unwrap_or_else(|| match self.kind {
-            2 => format!("tracepoint-{}", self.config),
-            4 => format!("r{:x}", self.config),
-            kind => format!("pmu{kind}-{:x}", self.config),
-        })
+    pub(crate) fn contains(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
     }
-}
-
-fn cache_event(config: usize) -> Option<String> {
-    let cache = CACHES.get(config & 0xff)?;
-    let operations = [("loads", "load"), ("stores", "store"), ("prefetches", "prefetch")];
-    let (accesses, access) = operations.get(config >> 8 & 0xff)?;
-    Some(if config >> 16 == 0 {
-        format!("{cache}-{accesses}")
-    } else {
-        format!("{cache}-{access}-misses")
-    })
 }
 
 /// The distinct events of `attrs`, and the event of each attr.
@@ -121,21 +60,14 @@ pub(super) fn identify(
     features: &Features,
     family: Option<Family>,
 ) -> (Vec<RecordedEvent>, Vec<u32>) {
-    const READS_GROUP: u64 = 8;
-    let mut names: FxHashMap<EventNumber, Vec<&str>> = FxHashMap::default();
-    features
-        .event_names
-        .iter()
-        .for_each(|(number, name)| names.entry(*number).or_default().push(name));
-    let (mut of_number, mut openings) = (FxHashMap::default(), FxHashMap::default());
+    let spelled = recorded_names(attrs, features);
+    let spellings: Vec<_> = spelled.iter().map(|text| text.map(Spelling::parse)).collect();
+    let cores = cores(attrs, &spellings, features);
+    let mut openings = Openings::default();
     let mut events = IndexMap::new();
-    let of_attr = attrs.iter().map(|attr| {
-        let position = of_number.entry(attr.number).and_modify(|count| *count += 1).or_insert(0);
-        let spelled = names
-            .get(&attr.number)
-            .and_then(|names| names.get(*position).or(names.first()))
-            .copied();
-        let mut base = attr.number.name(spelled, family);
+    let mut of_attr = Vec::new();
+    for (index, attr) in attrs.iter().enumerate() {
+        let mut base = name(attr.number, spellings[index].as_ref(), family);
         let modifier =
             match attr.flags.intersection(AttrFlags::EXCLUDE_USER | AttrFlags::EXCLUDE_KERNEL) {
                 AttrFlags::EXCLUDE_KERNEL => ":u",
@@ -144,76 +76,91 @@ pub(super) fn identify(
             };
         // Linux perf can open an event twice, and each then counts all of it. simpleperf repeats one
         // only for other CPUs.
-        let opening =
-            openings.entry((attr.number, modifier)).and_modify(|count| *count += 1).or_insert(1);
-        if *opening > 1 && !features.by_simpleperf {
+        let opening = openings.count(&base, modifier, cores[index]);
+        if opening > 1 && !features.by_simpleperf {
             base = format!("{base}-{opening}");
         }
-        let entry = events.entry((base.clone(), modifier));
-        let index = entry.index() as u32;
-        let event = entry.or_insert(RecordedEvent {
+        let entry = events.entry((base.clone(), modifier, cores[index]));
+        of_attr.push(entry.index() as u32);
+        entry.or_insert(RecordedEvent {
             base,
             modifier,
-            spelled: spelled.map(str::to_owned),
-            precise: true,
-            grouped: attr.read_format & READS_GROUP != 0
-                && attr.layout.sample_format.contains(SampleFormat::READ),
+            spelled: spelled[index].map(str::to_owned),
+            cores: cores[index],
+            precise: false,
+            grouped: attr.reads_group(),
             scale: None,
         });
-        // Levels 2 and 3 ask for no skid. A software event is a timer, whatever was asked.
-        event.precise &= attr.flags.contains(AttrFlags::PRECISE_IP_BIT_16) && attr.number.kind != 1;
-        index
-    });
-    let of_attr = of_attr.collect();
+    }
     (events.into_values().collect(), of_attr)
 }
 
-/// `cycles` and `Pu` from `cycles:Pu` or `cpu_atom/cycles/Pu`.
-fn split_modifiers(name: &str) -> (&str, &str) {
-    let are_modifiers = |letters: &str| letters.chars().all(|c| "ukhpPGHSDIWeUK".contains(c));
-    let mut parts = name.splitn(3, '/');
-    match (parts.next(), parts.next(), parts.next()) {
-        (Some(pmu), Some(""), Some(modifiers)) => (pmu, modifiers),
-        (Some(pmu), Some(event), Some(modifiers))
-            if pmu.starts_with("cpu") || pmu.starts_with("armv") =>
-        {
-            (event, modifiers.trim_start_matches(':'))
-        }
-        _ => name
-            .rsplit_once(':')
-            .filter(|(_, letters)| are_modifiers(letters))
-            .unwrap_or((name, "")),
+/// What the recorder called each attr. Attrs of one number take the names of that number in turn.
+fn recorded_names<'a>(attrs: &[Attr], features: &'a Features) -> Vec<Option<&'a str>> {
+    let mut names: FxHashMap<EventNumber, (Vec<&str>, usize)> = FxHashMap::default();
+    for (number, name) in &features.event_names {
+        names.entry(*number).or_default().0.push(name);
     }
+    let next_name = |attr: &Attr| {
+        let (names, taken) = names.get_mut(&attr.number)?;
+        *taken += 1;
+        names.get(*taken - 1).or(names.first()).copied()
+    };
+    attrs.iter().map(next_name).collect()
 }
 
-/// A name as typed, reduced to what identifies the event: its lower-case base and its modifier.
-pub(crate) fn canonical(typed: &str) -> (String, &'static str) {
-    let (name, modifiers) = split_modifiers(typed.trim());
-    let name = name.to_lowercase().replace('_', "-");
-    let base = match name.as_str() {
-        "cycles" | "unhalted-core-cycles" => "cpu-cycles",
-        "instructions-retired" | "instruction-retired" => "instructions",
-        "branches" => "branch-instructions",
-        "stalled-cycles" | "idle-cycles-frontend" => "stalled-cycles-frontend",
-        "idle-cycles-backend" => "stalled-cycles-backend",
-        "l1-dcache-misses" => "l1-dcache-load-misses",
-        "l1-dcache-refs" => "l1-dcache-loads",
-        "l1-icache-misses" => "l1-icache-load-misses",
-        "l1-icache-refs" => "l1-icache-loads",
-        "faults" => "page-faults",
-        "cs" => "context-switches",
-        "migrations" => "cpu-migrations",
-        other => other
-            .strip_prefix("perf-count-hw-")
-            .or(other.strip_prefix("perf-count-sw-"))
-            .unwrap_or(other),
+fn name(number: EventNumber, spelling: Option<&Spelling>, family: Option<Family>) -> String {
+    let canonical = spelling.map(Spelling::canonical_event).unwrap_or_default();
+    // An Arm core's PMU has no fixed type, and other PMUs use the same configs for other things.
+    let is_of_arm_core = |name: &&str| {
+        let pmu = spelling.and_then(|spelling| spelling.core_pmu);
+        family == Some(Family::Arm) && number.kind == RAW
+            || pmu.is_some_and(|pmu| pmu.starts_with("armv"))
+            || family == Some(Family::Arm) && name.strip_prefix("raw-") == Some(&canonical)
     };
-    let modifier = match (modifiers.contains(['u', 'U']), modifiers.contains(['k', 'K'])) {
-        (true, false) => ":u",
-        (false, true) => ":k",
-        _ => "",
+    (number.generic_name())
+        .or_else(|| number.arm_name().filter(is_of_arm_core).map(str::to_owned))
+        // Newer perf opens `cycles` and its like by the PMU's own number for them.
+        .or_else(|| generic_event_called(&canonical))
+        .or_else(|| spelling.map(|it| it.event.clone()).filter(|event| !event.is_empty()))
+        .unwrap_or_else(|| number.numeric_name())
+}
+
+/// The cores that each attr counts on. Each kind of core in a hybrid CPU has a PMU of its own.
+fn cores(attrs: &[Attr], spellings: &[Option<Spelling>], features: &Features) -> Vec<Cores> {
+    let mut named_pmus = spellings.iter().flatten().filter_map(|spelling| spelling.core_pmu);
+    let is_intel_hybrid =
+        features.is_hybrid || named_pmus.clone().any(|pmu| pmu.starts_with("cpu_"));
+    let is_hybrid = is_intel_hybrid || named_pmus.any(|pmu| pmu.starts_with("apple_"));
+    let pmu_of = |attr: &Attr| match attr.number.kind {
+        HARDWARE | CACHE => Some((attr.number.config >> 32) as u32).filter(|&pmu| pmu != 0),
+        // Intel's large cores have the raw type for their own. Elsewhere it reaches every core.
+        RAW if is_intel_hybrid => Some(RAW),
+        pmu @ FIRST_PMU.. => Some(pmu),
+        _ => None,
     };
-    (base.to_owned(), modifier)
+    let pmus: IndexSet<u32> = attrs.iter().filter_map(pmu_of).collect();
+    let kinds = pmus.len().max(if is_hybrid { 2 } else { 1 });
+    let of_attr = |attr| match pmu_of(attr).and_then(|pmu| pmus.get_index_of(&pmu)) {
+        Some(index) => Cores::one_of(index, kinds),
+        None => Cores::ALL,
+    };
+    attrs.iter().map(of_attr).collect()
+}
+
+/// How often each event has been opened so far, on each kind of core.
+#[derive(Default)]
+struct Openings(FxHashMap<(String, &'static str), [u32; Cores::MOST_KINDS]>);
+
+impl Openings {
+    /// Counts one more opening, and says which it is.
+    fn count(&mut self, base: &str, modifier: &'static str, cores: Cores) -> u32 {
+        let counts = self.0.entry((base.to_owned(), modifier)).or_default();
+        let kinds = (0..Cores::MOST_KINDS).filter(|kind| cores.0 >> kind & 1 == 1);
+        let opening = kinds.clone().map(|kind| counts[kind]).max().unwrap_or(0) + 1;
+        kinds.for_each(|kind| counts[kind] = opening);
+        opening
+    }
 }
 
 #[cfg(test)]
@@ -221,25 +168,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn usual_spellings() {
-        for (typed, base, modifier) in [
-            ("CYCLES", "cpu-cycles", ""),
-            ("cycles:Pu", "cpu-cycles", ":u"),
-            ("cpu_atom/cycles/P", "cpu-cycles", ""),
-            ("l1-dcache-refs", "l1-dcache-loads", ""),
-            ("sched:sched_switch", "sched:sched-switch", ""),
-            ("PERF_COUNT_SW_CPU_CLOCK:k", "cpu-clock", ":k"),
+    fn events_have_simpleperfs_names() {
+        for (kind, config, spelled, family, expected) in [
+            (3, 0x1_0000, None, Family::X86, "L1-dcache-load-misses"),
+            (0, 8 << 32 | 1, None, Family::X86, "instructions"),
+            (4, 0x11, None, Family::Arm, "raw-cpu-cycles"),
+            (4, 0x11, None, Family::X86, "r11"),
+            (4, 0x76, Some("cycles/period=9/u"), Family::X86, "cpu-cycles"),
+            (8, 0x08, Some("inst_retired"), Family::Arm, "raw-inst-retired"),
+            (8, 0x08, Some("armv9_cortex_x2/event=8/"), Family::Arm, "raw-inst-retired"),
+            (9, 0x11, Some("arm_dsu_0/cycles/"), Family::Arm, "arm_dsu_0/cycles/"),
         ] {
-            assert_eq!(canonical(typed), (base.to_owned(), modifier));
+            let spelling = spelled.map(Spelling::parse);
+            assert_eq!(
+                name(EventNumber { kind, config }, spelling.as_ref(), Some(family)),
+                expected
+            );
         }
-    }
-
-    #[test]
-    fn numbers_have_simpleperfs_names() {
-        let name = |kind, config, family| EventNumber { kind, config }.name(None, Some(family));
-        assert_eq!(name(3, 0x1_0000, Family::X86), "L1-dcache-load-misses");
-        assert_eq!(name(0, 8 << 32 | 1, Family::X86), "instructions");
-        assert_eq!(name(4, 0x11, Family::Arm), "raw-cpu-cycles");
-        assert_eq!(name(4, 0x11, Family::X86), "r11");
     }
 }

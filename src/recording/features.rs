@@ -9,7 +9,7 @@ use linux_perf_data::{DsoKey, Feature};
 use linux_perf_event_reader::CpuMode;
 use linux_perf_event_reader::constants::PERF_RECORD_MISC_BUILD_ID_SIZE;
 
-use super::events::EventNumber;
+use super::event_number::EventNumber;
 use super::stored_symbols::{self, StoredFile};
 use crate::cursor::{Cursor, unpadded, words};
 use crate::text::decode;
@@ -41,11 +41,14 @@ impl WallClock {
 #[derive(Clone, Default)]
 pub(super) struct Features {
     pub(super) by_simpleperf: bool,
+    /// Whether Linux perf lists several kinds of core, which it does for Intel's hybrid CPUs.
+    pub(super) is_hybrid: bool,
     pub(super) machine: Option<String>,
     pub(super) wall_clock: Option<WallClock>,
     pub(super) build_ids: std::collections::HashMap<DsoKey, Vec<u8>>,
     pub(super) stored_files: IndexMap<String, StoredFile>,
-    /// The recorder's names for events. Positions cannot be trusted, so they go by number.
+    /// The recorder's names for events. simpleperf does not list them in the order of the attrs,
+    /// so they go by number.
     pub(super) event_names: Vec<(EventNumber, String)>,
     pub(super) lost: u64,
     pub(super) initial_records: Vec<u8>,
@@ -59,6 +62,7 @@ impl Features {
             F::ARCH,
             F::EVENT_DESC,
             F::CLOCK_DATA,
+            F::HYBRID_TOPOLOGY,
             F::SIMPLEPERF_FILE,
             F::SIMPLEPERF_META_INFO,
             F::SIMPLEPERF_FILE2,
@@ -77,6 +81,10 @@ impl Features {
                 // A version and a clock id come first. The time is optional, so damage costs only it.
                 let since_epoch = words(&bytes).nth(1).map(Duration::from_nanos);
                 self.wall_clock = since_epoch.and_then(after_epoch).map(WallClock::Started);
+                Some(())
+            }
+            Feature::HYBRID_TOPOLOGY => {
+                self.is_hybrid = cursor.u32().is_some_and(|kinds| kinds > 1);
                 Some(())
             }
             Feature::SIMPLEPERF_META_INFO => {

@@ -8,7 +8,6 @@ use linux_perf_event_reader::RecordType;
 use zstd::stream::raw::{DParameter, Decoder, Operation};
 
 use crate::cursor::Cursor;
-use crate::files::expansion_limit;
 
 /// Larger than any record that is read, and small enough to stay in the CPU's cache.
 const BUFFER: usize = 256 << 10;
@@ -36,12 +35,12 @@ pub(super) fn corrupt(position: u64) -> anyhow::Error {
     )
 }
 
-/// Calls `visit` for each record of `source`, which starts at `start` in a file of `file_length`.
-/// Returns the position of a last record that is not whole.
+/// Calls `visit` for each record of `source`, which starts at `start` in its file. Compressed
+/// records may expand to `limit` bytes. Returns the position of a last record that is not whole.
 pub(super) fn walk(
     mut source: impl Read,
     start: u64,
-    file_length: u64,
+    limit: u64,
     mut visit: impl FnMut(Record) -> Result<()>,
 ) -> Result<Option<u64>> {
     let mut outer = Splitter::new(start);
@@ -64,7 +63,7 @@ pub(super) fn walk(
             };
             let inflater = match &mut inner {
                 Some(inflater) => inflater,
-                None => inner.insert(Inflater::new(file_length)?),
+                None => inner.insert(Inflater::new(limit)?),
             };
             inflater.feed(packed, record.position, &mut visit)
         })?;
@@ -75,7 +74,7 @@ pub(super) fn walk(
 struct Splitter {
     buffer: Vec<u8>,
     filled: usize,
-    /// Of the buffer's first byte.
+    /// The offset in the stream of the buffer's first byte.
     position: u64,
     /// Bytes yet to come that belong to no record.
     skip: u64,
@@ -153,14 +152,10 @@ struct Inflater {
 }
 
 impl Inflater {
-    fn new(file_length: u64) -> Result<Self> {
+    fn new(limit: u64) -> Result<Self> {
         let mut decoder = Decoder::new()?;
         decoder.set_parameter(DParameter::WindowLogMax(27))?;
-        Ok(Self {
-            decoder,
-            records: Splitter::new(0),
-            limit: expansion_limit(file_length, 1 << 29),
-        })
+        Ok(Self { decoder, records: Splitter::new(0), limit })
     }
 
     fn feed(

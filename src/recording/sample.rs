@@ -48,7 +48,7 @@ impl<'a> Sample<'a> {
             let depth = body.u64()?;
             sample.call_chain = body.words(depth)?;
         }
-        if has(SampleFormat::BRANCH_STACK) && !attr.has_branch_call_stack() {
+        if has(SampleFormat::BRANCH_STACK) {
             if has(SampleFormat::RAW) {
                 body.sized()?;
             }

@@ -11,20 +11,24 @@ use linux_perf_event_reader::{
 };
 
 use super::attrs::Attrs;
-use super::container::{CUT_SHORT, Container};
+use super::container::Container;
+use super::deferred::{CALLCHAIN_DEFERRED, DeferredChains};
 use super::events::{self, RecordedEvent};
 use super::features::{Features, WallClock};
 use super::files::{Files, Inode, Map, MappedFile};
 use super::records::{self, Record};
 use super::timeline::{Change, KERNEL, Timeline, Timestamp};
+use super::warning::Warning;
 use crate::cursor::{Cursor, words};
 use crate::graph::Family;
 use crate::text::{decode, grouped};
 
-/// Each takes a few hundred bytes of memory.
+/// The most map and task records that are read, since each takes a few hundred bytes of memory.
 const MOST_CHANGES: usize = 4_000_000;
 const PROT_EXEC: u32 = 4;
 const PROT_JIT: u32 = 0x4000;
+/// Marks a count of the samples that the user's own BPF filter left out (`perf record --filter`).
+const DROPPED_BY_FILTER: u16 = 1 << 15;
 
 pub(super) struct Survey {
     pub(super) attrs: Attrs,
@@ -32,17 +36,21 @@ pub(super) struct Survey {
     pub(super) event_of_attr: Vec<u32>,
     pub(super) files: Vec<MappedFile>,
     pub(super) timeline: Timeline,
-    /// Linux perf writes each CPU's records in turn. simpleperf's file order is the truth.
+    /// Whether records apply in the order of their times, because Linux perf writes each CPU's in
+    /// turn. simpleperf's apply in the order of the file, since many of its maps have no true time.
     pub(super) by_time: bool,
     pub(super) machine: Option<String>,
     pub(super) family: Option<Family>,
     pub(super) wall_clock: Option<WallClock>,
     pub(super) lost: u64,
-    pub(super) damage: Option<&'static str>,
+    pub(super) damage: Option<Warning>,
+    pub(super) deferred_chains: DeferredChains,
+    pub(super) has_hardware_trace: bool,
+    pub(super) by_simpleperf: bool,
 }
 
 impl Survey {
-    pub(super) fn take(container: &Container) -> Result<Self> {
+    pub(super) fn take(container: &Container, with_chains: bool) -> Result<Self> {
         let mut walk = Walk {
             attrs: container.attrs.clone(),
             features: container.features.clone(),
@@ -50,20 +58,24 @@ impl Survey {
             changes: Vec::new(),
             samples: 0,
             lost: [0; 2],
+            deferred_chains: with_chains.then(DeferredChains::default),
+            has_hardware_trace: false,
         };
-        let length = container.input.len();
-        records::walk(&container.features.initial_records[..], 0, length, |record| {
+        let limit = container.expansion_limit;
+        records::walk(&container.features.initial_records[..], 0, limit, |record| {
             walk.visit(record)
         })?;
         let source = container.input.reader(container.records.clone());
-        let partial = records::walk(source, container.records.start, length, |record| {
+        let partial = records::walk(source, container.records.start, limit, |record| {
             if record.kind == RecordType::SAMPLE {
                 walk.samples += 1;
                 return Ok(());
             }
             walk.visit(record)
         })?;
-        if let Some(position) = partial.filter(|_| container.complete) {
+        if let Some(position) = partial
+            && container.complete
+        {
             return Err(records::corrupt(position));
         }
         let Walk { attrs, features, files, changes, lost, .. } = walk;
@@ -88,7 +100,10 @@ impl Survey {
             machine: features.machine,
             wall_clock: features.wall_clock,
             family,
-            damage: container.damage.or(partial.map(|_| CUT_SHORT)),
+            damage: container.damage.or(partial.map(|_| Warning::CutShort)),
+            deferred_chains: walk.deferred_chains.unwrap_or_default(),
+            has_hardware_trace: walk.has_hardware_trace,
+            by_simpleperf: features.by_simpleperf,
         })
     }
 }
@@ -102,13 +117,16 @@ struct Walk {
     samples: u64,
     /// By LOST records, and by LOST_SAMPLES records.
     lost: [u64; 2],
+    /// `None` if call chains are not wanted.
+    deferred_chains: Option<DeferredChains>,
+    has_hardware_trace: bool,
 }
 
 impl Walk {
     fn visit(&mut self, record: Record) -> Result<()> {
         let read = match UserRecordType::try_from(record.kind) {
-            Some(kind) => self.visit_recorders(kind, record)?,
-            None => self.visit_kernels(record),
+            Some(kind) => self.visit_recorder_record(kind, record)?,
+            None => self.visit_kernel_record(record),
         };
         ensure!(
             self.changes.len() <= MOST_CHANGES,
@@ -119,7 +137,11 @@ impl Walk {
     }
 
     /// A record that the recorder made. `None` if it is corrupt.
-    fn visit_recorders(&mut self, kind: UserRecordType, record: Record) -> Result<Option<()>> {
+    fn visit_recorder_record(
+        &mut self,
+        kind: UserRecordType,
+        record: Record,
+    ) -> Result<Option<()>> {
         let body = record.body;
         Ok(match kind {
             UserRecordType::PERF_HEADER_ATTR => (|| {
@@ -144,6 +166,10 @@ impl Walk {
             }
             UserRecordType::PERF_HEADER_BUILD_ID => self.features.add_build_id(record.misc, body),
             UserRecordType::PERF_HEADER_EVENT_TYPE => self.features.add_tracepoint_name(body),
+            UserRecordType::PERF_AUXTRACE_INFO | UserRecordType::PERF_AUXTRACE => {
+                self.has_hardware_trace = true;
+                Some(())
+            }
             UserRecordType::SIMPLEPERF_EVENT_ID => {
                 let mut pairs = words(body).skip(1);
                 while let Some((index, id)) = pairs.next().zip(pairs.next()) {
@@ -156,14 +182,19 @@ impl Walk {
     }
 
     /// A record that the kernel made. `None` if it is corrupt.
-    fn visit_kernels(&mut self, record: Record) -> Option<()> {
+    fn visit_kernel_record(&mut self, record: Record) -> Option<()> {
         let mut count_lost = |slot: usize, word: usize| {
             self.lost[slot] = self.lost[slot].saturating_add(words(record.body).nth(word)?);
             Some(())
         };
         match record.kind {
             RecordType::LOST => return count_lost(0, 1),
+            RecordType::LOST_SAMPLES if record.misc & DROPPED_BY_FILTER != 0 => return Some(()),
             RecordType::LOST_SAMPLES => return count_lost(1, 0),
+            CALLCHAIN_DEFERRED => {
+                let Some(chains) = &mut self.deferred_chains else { return Some(()) };
+                return chains.add(record.body, self.attrs.of_other_record(record.body)?);
+            }
             // The crate asserts that a build id has at most 20 bytes.
             RecordType::MMAP2
                 if record.misc & PERF_RECORD_MISC_MMAP_BUILD_ID != 0

@@ -133,5 +133,23 @@ fn filtered_branches_give_no_runs_and_call_stacks_nothing() {
     );
     let stacks = sandbox(CALL_STACK, &[&WORKED]);
     assert_eq!(only_method(&stacks)["branch_records"], Value::Null);
-    stacks.annotate("").ok().says(&["call stacks", "-b"]);
+}
+
+#[test]
+fn an_entry_on_the_wrong_path_counts_as_if_it_were_absent() {
+    const WRONG_PATH: u64 = 1 << 24 | 2;
+    let with = |extra: &[u64]| {
+        let mut recording = Recording::new("aarch64", &[CYCLES]);
+        recording.file(ODEX, BASE, &[(START, 32, METHOD.as_bytes())]).branch_type = ANY_BRANCH;
+        let entry = |&(from, to, cycles, _): &Branch| {
+            [BASE + START + from, BASE + START + to, cycles << 4 | 2]
+        };
+        let mut stack = Vec::from_iter(WORKED.iter().rev().flat_map(entry));
+        stack.splice(3..3, extra.iter().copied());
+        recording.sample_with(0, BASE + START, 1, &[vec![stack.len() as u64 / 3], stack].concat());
+        only_method(sandbox(ANY_BRANCH, &[]).write("perf.data", recording.bytes()))
+    };
+    let (from, to, ..) = WORKED[1];
+    assert_ne!(with(&[BASE + START + from, BASE + START + to, 2]), with(&[]));
+    assert_eq!(with(&[BASE + START + from, BASE + START + to, WRONG_PATH]), with(&[]));
 }

@@ -17,6 +17,12 @@ pub const CPU_CLOCK: (u32, u64) = (1, 0);
 /// Attr flags.
 pub const USER_ONLY: u64 = 1 << 5;
 pub const PRECISE: u64 = 2 << 15;
+pub const WRITE_BACKWARD: u64 = 1 << 27;
+pub const DEFER_CALLCHAIN: u64 = 1 << 38;
+/// The `misc` field of a sample.
+pub const KERNEL: u16 = 1;
+pub const USER: u16 = 2;
+pub const EXACT_IP: u16 = 1 << 14;
 /// Branch sample types.
 pub const ANY_BRANCH: u64 = 1 << 3;
 pub const CALL_STACK: u64 = 1 << 11;
@@ -33,6 +39,8 @@ pub struct Recording {
     /// Whether samples carry the values of all counters.
     pub reads_group: bool,
     pub with_chains: bool,
+    /// For the samples to come. By default they are in user space, and exact if that was asked for.
+    pub sample_misc: Option<u16>,
     pub pid: u32,
     pub time: u64,
     pub records: Vec<u8>,
@@ -40,7 +48,7 @@ pub struct Recording {
     pub features: std::collections::BTreeMap<u32, Vec<u8>>,
 }
 
-fn words(values: &[u64]) -> Vec<u8> {
+pub fn words(values: &[u64]) -> Vec<u8> {
     values.iter().flat_map(|value| value.to_le_bytes()).collect()
 }
 
@@ -156,6 +164,17 @@ impl Recording {
         self
     }
 
+    /// What Linux perf calls the events, in their order.
+    pub fn event_names(&mut self, names: &[&str]) -> &mut Self {
+        let mut section = [names.len() as u32, 16].map(u32::to_le_bytes).concat();
+        for (&((kind, config), _), name) in self.events.iter().zip(names) {
+            section.extend([words(&[kind.into(), config]), vec![0; 4]].concat());
+            section.extend(sized(&padded(name.as_bytes())));
+        }
+        self.features.insert(12, section);
+        self
+    }
+
     pub fn meta(&mut self, key: &str, value: &str) -> &mut Self {
         self.features.entry(129).or_default().extend(format!("{key}\0{value}\0").bytes());
         self
@@ -170,11 +189,13 @@ impl Recording {
         self.sample_with(event, ip, period, &[])
     }
 
-    fn sample_with(&mut self, event: u64, ip: u64, period: u64, rest: &[u64]) -> &mut Self {
+    /// `rest` is the fields after the period, which must be those that the attrs announce.
+    pub fn sample_with(&mut self, event: u64, ip: u64, period: u64, rest: &[u64]) -> &mut Self {
         self.time += 1;
+        let is_precise = self.events.get(event as usize).is_some_and(|it| it.1 & PRECISE != 0);
         self.record(
             9,
-            2,
+            self.sample_misc.unwrap_or(if is_precise { USER | EXACT_IP } else { USER }),
             &[words(&[ip, self.thread(), self.time, event + 1, period]), words(rest)].concat(),
         )
     }

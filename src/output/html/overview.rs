@@ -145,7 +145,10 @@ impl<'a> OverviewData<'a> {
             version: env!("CARGO_PKG_VERSION"),
             query: view.query().map(|query| &*query.typed),
             filters: view.filters(),
-            no_samples: profile.events.is_empty().then(|| explain_no_samples(&profile.filter)),
+            no_samples: profile
+                .events
+                .is_empty()
+                .then(|| explain_no_samples(&profile.filter, &profile.diagnostics)),
             events: events.collect(),
             primary: profile.primary.unwrap_or(0),
             ratios: ratios.collect(),

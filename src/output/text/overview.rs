@@ -13,7 +13,7 @@ use crate::view::{Figure, Figures, FunctionRow, LoopRow, Overview, View};
 pub(super) fn write(page: &mut Page, view: View, top: usize, all: bool) {
     let profile = view.profile;
     let Some(primary) = profile.primary_event() else {
-        let cause = explain_no_samples(&profile.filter);
+        let cause = explain_no_samples(&profile.filter, &profile.diagnostics);
         return page.paragraph("", &format!("No samples: {cause}."), PLAIN);
     };
     // The other lists are shorter than that of the methods, so that the default fits a screen.

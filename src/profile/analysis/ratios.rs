@@ -15,8 +15,24 @@ pub(crate) struct Definition {
     thresholds: Option<[f64; 3]>,
 }
 
-const CYCLES: &[&str] = &["cpu-cycles", "raw-cpu-cycles"];
-const INSTRUCTIONS: &[&str] = &["instructions", "raw-inst-retired"];
+// After the generic name come Arm's, Intel's and AMD's own.
+const CYCLES: &[&str] = &[
+    "cpu-cycles",
+    "raw-cpu-cycles",
+    "cpu_clk_unhalted.thread",
+    "cpu_clk_unhalted.thread_p",
+    "ls_not_halted_cyc",
+];
+const INSTRUCTIONS: &[&str] =
+    &["instructions", "raw-inst-retired", "inst_retired.any", "inst_retired.any_p", "ex_ret_instr"];
+const BRANCHES: &[&str] =
+    &["branch-instructions", "raw-br-retired", "br_inst_retired.all_branches", "ex_ret_brn"];
+const BRANCH_MISSES: &[&str] = &[
+    "branch-misses",
+    "raw-br-mis-pred-retired",
+    "br_misp_retired.all_branches",
+    "ex_ret_brn_misp",
+];
 const MISSES: Option<[f64; 3]> = Some([5.0, 10.0, 20.0]);
 
 const fn ratio(
@@ -31,13 +47,7 @@ const fn ratio(
 
 static DEFINITIONS: [Definition; 12] = [
     ratio("ipc", "IPC", INSTRUCTIONS, CYCLES, None),
-    ratio(
-        "branch_miss_percent",
-        "branch miss",
-        &["branch-misses", "raw-br-mis-pred-retired"],
-        &["branch-instructions", "raw-br-retired"],
-        MISSES,
-    ),
+    ratio("branch_miss_percent", "branch miss", BRANCH_MISSES, BRANCHES, MISSES),
     ratio("cache_miss_percent", "cache miss", &["cache-misses"], &["cache-references"], MISSES),
     ratio(
         "l1d_miss_percent",
@@ -46,28 +56,57 @@ static DEFINITIONS: [Definition; 12] = [
         &["L1-dcache-loads", "raw-l1d-cache"],
         MISSES,
     ),
-    ratio("l1i_miss_percent", "L1i miss", &["L1-icache-load-misses"], &["L1-icache-loads"], MISSES),
-    ratio("llc_miss_percent", "LLC miss", &["LLC-load-misses"], &["LLC-loads"], MISSES),
-    ratio("dtlb_miss_percent", "dTLB miss", &["dTLB-load-misses"], &["dTLB-loads"], MISSES),
-    ratio("itlb_miss_percent", "iTLB miss", &["iTLB-load-misses"], &["iTLB-loads"], MISSES),
+    ratio(
+        "l1i_miss_percent",
+        "L1i miss",
+        &["L1-icache-load-misses", "raw-l1i-cache-refill"],
+        &["L1-icache-loads", "raw-l1i-cache"],
+        MISSES,
+    ),
+    ratio(
+        "llc_miss_percent",
+        "LLC miss",
+        &["LLC-load-misses", "raw-ll-cache-miss-rd"],
+        &["LLC-loads", "raw-ll-cache-rd"],
+        MISSES,
+    ),
+    ratio(
+        "dtlb_miss_percent",
+        "dTLB miss",
+        &["dTLB-load-misses", "raw-l1d-tlb-refill"],
+        &["dTLB-loads", "raw-l1d-tlb"],
+        MISSES,
+    ),
+    ratio(
+        "itlb_miss_percent",
+        "iTLB miss",
+        &["iTLB-load-misses", "raw-l1i-tlb-refill"],
+        &["iTLB-loads", "raw-l1i-tlb"],
+        MISSES,
+    ),
     ratio(
         "frontend_idle_percent",
         "frontend idle",
-        &["stalled-cycles-frontend"],
+        &["stalled-cycles-frontend", "raw-stall-frontend"],
         CYCLES,
         Some([10.0, 30.0, 50.0]),
     ),
     ratio(
         "backend_idle_percent",
         "backend idle",
-        &["stalled-cycles-backend"],
+        &["stalled-cycles-backend", "raw-stall-backend"],
         CYCLES,
         Some([20.0, 50.0, 75.0]),
     ),
     ratio(
         "stalled_cycles_per_instruction",
         "stalls/insn",
-        &["stalled-cycles-frontend", "stalled-cycles-backend"],
+        &[
+            "stalled-cycles-frontend",
+            "raw-stall-frontend",
+            "stalled-cycles-backend",
+            "raw-stall-backend",
+        ],
         INSTRUCTIONS,
         None,
     ),
@@ -85,8 +124,8 @@ pub(crate) struct Ratio {
     /// Whether its events were not counted together, so that each may cover a different part of
     /// the run.
     pub(crate) estimate: bool,
-    /// For each numerator: the series above and below the line, with the scale of each.
-    fractions: Vec<Vec<[(usize, f64); 2]>>,
+    /// For each numerator: the series above the line and those below it, with the scale of each.
+    fractions: Vec<[Vec<(usize, f64)>; 2]>,
 }
 
 #[derive(Default)]
@@ -107,7 +146,7 @@ impl Ratios {
             };
             let mut fractions = named(definition.denominators).map(|below| {
                 let fractions = named(definition.numerators).map(|above| comparable(above, below));
-                fractions.filter(|pairs| !pairs.is_empty()).collect::<Vec<_>>()
+                fractions.filter(|[above, _]| !above.is_empty()).collect::<Vec<_>>()
             });
             let fractions = fractions.find(|fractions| !fractions.is_empty())?;
             let is_exact =
@@ -118,7 +157,9 @@ impl Ratios {
                 estimate: !fractions.iter().flatten().flatten().all(|series| is_exact(series)),
                 fractions: fractions
                     .iter()
-                    .map(|pairs| pairs.iter().map(|pair| pair.map(scaled)).collect())
+                    .map(|sides| {
+                        sides.each_ref().map(|side| side.iter().copied().map(scaled).collect())
+                    })
                     .collect(),
             })
         });
@@ -131,9 +172,26 @@ impl Ratios {
     }
 }
 
-fn comparable<'a>(above: &'a Event, below: &'a Event) -> Vec<[&'a Series; 2]> {
-    let pair = |one| Some([one, below.series.iter().find(|other| other.is_comparable(one))?]);
-    above.series.iter().filter_map(pair).collect()
+/// The series of each event that cover the same runs and the same cores as those of the other.
+fn comparable<'a>(above: &'a Event, below: &'a Event) -> [Vec<&'a Series>; 2] {
+    let mut sides = [Vec::new(), Vec::new()];
+    for above in above.by_recording() {
+        let Some(below) = below.by_recording().find(|below| below[0].is_comparable(&above[0]))
+        else {
+            continue;
+        };
+        let within = |own: &'a [Series], other: &[Series]| -> Vec<_> {
+            let cores = Series::cores(other);
+            own.iter().filter(|series| cores.contains(series.recorded.cores)).collect()
+        };
+        let (above, below) = (within(above, below), within(below, above));
+        // An event that all cores counted as one cannot be split to match one kind of core.
+        if Series::cores(above.iter().copied()) == Series::cores(below.iter().copied()) {
+            sides[0].extend(above);
+            sides[1].extend(below);
+        }
+    }
+    sides
 }
 
 impl Ratio {
@@ -143,10 +201,10 @@ impl Ratio {
     }
 
     pub(crate) fn of(&self, costs: &Costs) -> Option<Reading<'_>> {
-        let values = self.fractions.iter().filter_map(|pairs| {
+        let values = self.fractions.iter().filter_map(|sides| {
             let side = |side: usize| {
                 let parts =
-                    pairs.iter().map(|pair| (costs.of_series(&[pair[side].0]), pair[side].1));
+                    sides[side].iter().map(|&(series, scale)| (costs.of_series(&[series]), scale));
                 let (samples, count) = parts.fold((0, 0.0), |sum, (cost, scale)| {
                     (sum.0 + cost.samples, sum.1 + cost.count as f64 * scale)
                 });

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use crate::graph::FileOffset;
-use crate::recording::files::{KERNEL_FILE, UNKNOWN_FILE};
+use crate::recording::files::{GUEST_FILE, KERNEL_FILE, UNKNOWN_FILE};
 use crate::recording::maps::{AddressSpace, ProcessAddress};
 use crate::recording::survey::Survey;
 use crate::recording::timeline::{KERNEL, Timestamp};
@@ -16,6 +16,11 @@ pub(super) struct RuntimeAddress {
     pub(super) address: ProcessAddress,
     /// `None` in the kernel.
     pub(super) space: Option<AddressSpace>,
+}
+
+impl RuntimeAddress {
+    /// Stands for every address in a virtual machine. A map's end is exclusive, so none covers it.
+    pub(super) const IN_GUEST: Self = Self { address: ProcessAddress(u64::MAX), space: None };
 }
 
 pub(super) type Locations = FxHashMap<RuntimeAddress, Location>;
@@ -32,7 +37,11 @@ pub(super) fn locate(
     let mut copies = IndexMap::new();
     let locations =
         sites.iter().zip(timeline.maps.locations(&addresses)).map(|(site, location)| {
-            let file = if site.space.is_some() { UNKNOWN_FILE } else { KERNEL_FILE };
+            let file = match site.space {
+                Some(_) => UNKNOWN_FILE,
+                None if *site == RuntimeAddress::IN_GUEST => GUEST_FILE,
+                None => KERNEL_FILE,
+            };
             let mut location =
                 location.unwrap_or(Location { file, offset: FileOffset(site.address.0) });
             if let Some(pid) = site.space.and_then(|space| timeline.maps.owner(space))

@@ -1,13 +1,14 @@
-//! Like entries of the branch stacks, added up.
+//! Adds up the entries of the branch stacks that have the same addresses.
 
 use linux_perf_event_reader::BranchSampleFormat;
 use rustc_hash::FxHashMap;
 
 use super::addresses::{Locations, RuntimeAddress};
 use crate::recording::attrs::Attr;
+use crate::recording::counts::{BranchCounts, Cycles, TakenBranch};
+use crate::recording::files::Location;
 use crate::recording::maps::{AddressSpace, ProcessAddress};
 use crate::recording::sample::Sample;
-use crate::recording::{BranchCounts, Cycles, Location, TakenBranch};
 
 #[derive(PartialEq, Eq, Hash)]
 struct Key {
@@ -21,7 +22,7 @@ struct Key {
 }
 
 impl Key {
-    fn site(&self, address: u64) -> RuntimeAddress {
+    fn runtime_address(&self, address: u64) -> RuntimeAddress {
         RuntimeAddress { address: ProcessAddress(address), space: Some(self.space) }
     }
 }
@@ -29,40 +30,77 @@ impl Key {
 #[derive(Default)]
 pub(super) struct Branches(FxHashMap<Key, BranchCounts>);
 
+/// A `perf_branch_entry`.
+#[derive(Clone, Copy)]
+struct Entry {
+    from: u64,
+    to: u64,
+    flags: u64,
+}
+
+impl Entry {
+    fn new(words: &[[u8; 8]; 3]) -> Self {
+        let [from, to, flags] = words.map(u64::from_le_bytes);
+        Self { from, to, flags }
+    }
+
+    fn cycles(self) -> u64 {
+        self.flags >> 4 & 0xffff
+    }
+
+    /// AMD's processors also record branches that they only speculated on, and then threw away.
+    fn is_wrong_path(self) -> bool {
+        const PERF_BR_SPEC_WRONG_PATH: u64 = 1;
+        self.flags >> 24 & 3 == PERF_BR_SPEC_WRONG_PATH
+    }
+
+    /// Whether an aborted transaction or an interrupt moved control, and not the instruction at
+    /// `from`. A run still starts at its target.
+    fn is_interruption(self) -> bool {
+        const ABORT: u64 = 1 << 3;
+        const PERF_BR_IRQ: u64 = 12;
+        self.flags & ABORT != 0 || self.flags >> 20 & 0xf == PERF_BR_IRQ
+    }
+}
+
 impl Branches {
     pub(super) fn add(
         &mut self,
         sample: &Sample,
         attr: &Attr,
         space: AddressSpace,
-        site: Option<RuntimeAddress>,
+        sampled: Option<RuntimeAddress>,
     ) {
-        let entry =
-            |index: usize| sample.branches.get(index).map(|words| words.map(u64::from_le_bytes));
-        let cycles_of = |flags: u64| flags >> 4 & 0xffff;
+        let mut entries = sample.branches.iter().map(Entry::new).filter(|it| !it.is_wrong_path());
+        let Some(mut entry) = entries.next() else { return };
         // With a filter on the kind of branch, others were taken between two entries.
         let every_branch = attr.layout.branch_sample_format.contains(BranchSampleFormat::ANY);
-        let timed = entry(0).is_some_and(|[_, _, flags]| cycles_of(flags) > 0);
-        for (index, [from, to, flags]) in (0..).map_while(entry).enumerate() {
-            let older = entry(index + 1);
-            let start = older.map(|[_, to, _]| to).filter(|_| every_branch);
-            let repeats_next = index == 0 && older.is_some_and(|older| older[..2] == [from, to]);
-            let counts = self
-                .0
-                .entry(Key { sample: site, space, start, from, to, repeats_next })
-                .or_default();
-            counts.taken += 1;
-            counts.judged += u64::from(flags & 3 != 0);
-            counts.mispredicted += flags & 1;
-            let (cycles, runs) = (cycles_of(flags), u64::from(timed && cycles_of(flags) > 0));
-            counts.cycles += Cycles { runs, sum: cycles, min: cycles, max: cycles };
+        let timed = entry.cycles() > 0;
+        let mut is_newest = true;
+        loop {
+            let (Entry { from, to, flags }, older) = (entry, entries.next());
+            if !entry.is_interruption() {
+                let start = if every_branch { older.map(|older| older.to) } else { None };
+                let repeats_next =
+                    is_newest && older.is_some_and(|older| (older.from, older.to) == (from, to));
+                let key = Key { sample: sampled, space, start, from, to, repeats_next };
+                let counts = self.0.entry(key).or_default();
+                counts.taken += 1;
+                // The lowest bit says that it was mispredicted, and the next that it was predicted.
+                counts.judged += u64::from(flags & 3 != 0);
+                counts.mispredicted += flags & 1;
+                let (cycles, runs) = (entry.cycles(), u64::from(timed && entry.cycles() > 0));
+                counts.cycles += Cycles { runs, sum: cycles, min: cycles, max: cycles };
+            }
+            let Some(older) = older else { return };
+            (entry, is_newest) = (older, false);
         }
     }
 
-    pub(super) fn sites(&self) -> impl Iterator<Item = RuntimeAddress> {
+    pub(super) fn addresses(&self) -> impl Iterator<Item = RuntimeAddress> {
         self.0.keys().flat_map(|key| {
             let addresses = key.start.into_iter().chain([key.from, key.to]);
-            addresses.map(|address| key.site(address)).chain(key.sample)
+            addresses.map(|address| key.runtime_address(address)).chain(key.sample)
         })
     }
 
@@ -75,9 +113,9 @@ impl Branches {
         let wanted = self
             .0
             .iter()
-            .filter(|(key, _)| key.sample.is_none_or(|site| is_wanted(locations[&site])));
+            .filter(|(key, _)| key.sample.is_none_or(|sampled| is_wanted(locations[&sampled])));
         let location = |(key, &counts): (&Key, _)| {
-            let at = |address| locations[&key.site(address)];
+            let at = |address| locations[&key.runtime_address(address)];
             TakenBranch {
                 start: key.start.map(at),
                 from: at(key.from),

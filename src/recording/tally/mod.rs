@@ -10,33 +10,37 @@ mod counters;
 use std::ops::Range;
 
 use anyhow::Result;
+use linux_perf_event_reader::constants::PERF_RECORD_MISC_EXACT_IP;
 use linux_perf_event_reader::{AttrFlags, CpuMode, RecordType, SampleFormat};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::attrs::Attr;
+use super::attrs::{Attr, UserFrames};
 use super::container::Container;
+use super::counts::{Cost, Hit, TakenBranch};
+use super::events::RecordedEvent;
+use super::files::{Location, MappedFile};
+use super::filter::Filter;
 use super::maps::{AddressSpace, ProcessAddress};
 use super::records::{self, Record};
 use super::sample::Sample;
 use super::survey::Survey;
 use super::timeline::Timestamp;
-use super::{Cost, Filter, Hit, Location, MappedFile, TakenBranch};
 use crate::graph::Family;
 use addresses::RuntimeAddress;
 use branches::Branches;
 pub(super) use chains::ChainList;
 use chains::Chains;
-use counters::{Counters, Reading};
+use counters::{Backlog, Counters, Reading};
 
 pub(super) struct Tally {
     pub(super) hits: Vec<Hit>,
     pub(super) chains: ChainList,
     pub(super) frames: Vec<Location>,
     pub(super) branches: Vec<TakenBranch>,
-    /// Those that come after the survey's.
+    /// Anonymous memory that processes inherited. These files are numbered after the survey's.
     pub(super) more_files: Vec<MappedFile>,
-    /// By event.
-    pub(super) scales: Vec<Option<f64>>,
+    /// The survey's, completed with what only samples tell.
+    pub(super) events: Vec<RecordedEvent>,
     /// Sample records, filtered or not.
     pub(super) records: u64,
     pub(super) fingerprint: u64,
@@ -50,21 +54,24 @@ pub(super) fn add_up(
     filter: &Filter,
     with_chains: bool,
 ) -> Result<Tally> {
+    let address_bits = if survey.family == Some(Family::Arm) { !1 } else { !0 };
     let mut walk = Walk {
         survey,
         filter,
         with_chains,
         latest: None,
-        address_bits: if survey.family == Some(Family::Arm) { !1 } else { !0 },
+        address_bits,
         costs: FxHashMap::default(),
-        chains: Chains::default(),
+        chains: Chains::new(&survey.deferred_chains, address_bits),
         branches: Branches::default(),
         counters: Counters::default(),
+        backlog: Backlog::new(),
+        exactness: vec![Exactness::default(); survey.events.len()],
         records: 0,
         fingerprint: 0,
     };
     let source = container.input.reader(container.records.clone());
-    records::walk(source, container.records.start, container.input.len(), |record| {
+    records::walk(source, container.records.start, container.expansion_limit, |record| {
         if record.kind == RecordType::SAMPLE { walk.add(record) } else { Ok(()) }
     })?;
     Ok(walk.finish())
@@ -76,15 +83,35 @@ struct Walk<'a> {
     with_chains: bool,
     /// On ARM, bit 0 of an address only says that the code is Thumb.
     address_bits: u64,
-    /// Most samples are in the process of the one before.
+    /// The last answer of [`Self::space`], since most samples are in the process of the one before.
     latest: Option<(u32, AddressSpace, Range<Timestamp>)>,
-    /// By site, event and call chain.
+    /// By address, event and call chain.
     costs: FxHashMap<(RuntimeAddress, u32, Option<u32>), Cost>,
-    chains: Chains,
+    chains: Chains<'a>,
     branches: Branches,
     counters: Counters,
+    /// A sample has no target if it is filtered out.
+    backlog: Backlog<Option<(RuntimeAddress, Option<u32>)>>,
+    /// By event.
+    exactness: Vec<Exactness>,
     records: u64,
     fingerprint: u64,
+}
+
+/// How many of an event's samples the kernel marked as lying on the instruction that caused them.
+///
+/// Asking for that proves nothing: `cycles:P` is accepted by processors that cannot do it.
+#[derive(Clone, Copy, Default)]
+struct Exactness {
+    samples: u64,
+    exact: u64,
+}
+
+impl Exactness {
+    /// Even precise hardware fails to give the address now and then.
+    fn is_precise(self) -> bool {
+        self.exact > 0 && self.samples - self.exact <= self.samples / 100
+    }
 }
 
 impl Walk<'_> {
@@ -94,44 +121,68 @@ impl Walk<'_> {
         let index = survey.attrs.of_sample(record.body);
         let attr = &survey.attrs[index];
         let sample = Sample::parse(record.body, attr).ok_or_else(|| record.corrupt())?;
-        let timestamp = sample.time.filter(|_| survey.by_time).unwrap_or(self.records);
+        let timestamp = match sample.time {
+            Some(time) if survey.by_time => time,
+            _ => self.records,
+        };
         self.records += 1;
         let essence = sample.time.unwrap_or(0) ^ sample.period << 32 ^ attr.number.config << 24;
         self.fingerprint = (self.fingerprint.rotate_left(5) ^ sample.ip.0).wrapping_add(essence);
 
         let space = self.space(sample.pid, timestamp);
-        let in_kernel =
-            matches!(CpuMode::from_misc(record.misc), CpuMode::Kernel | CpuMode::GuestKernel);
-        let address = ProcessAddress(sample.ip.0 & self.address_bits);
-        let site = RuntimeAddress { address, space: (!in_kernel).then_some(space) };
+        let ip = ProcessAddress(sample.ip.0 & self.address_bits);
+        let address = match CpuMode::from_misc(record.misc) {
+            CpuMode::Kernel | CpuMode::Hypervisor => RuntimeAddress { address: ip, space: None },
+            CpuMode::GuestKernel | CpuMode::GuestUser => RuntimeAddress::IN_GUEST,
+            _ => RuntimeAddress { address: ip, space: Some(space) },
+        };
+        let own_event = survey.event_of_attr[index];
+        let exactness = &mut self.exactness[own_event as usize];
+        exactness.samples += 1;
+        exactness.exact += u64::from(record.misc & PERF_RECORD_MISC_EXACT_IP != 0);
+
         let wanted = self.wants_thread(&sample, timestamp);
-        let chain = if wanted && self.with_chains {
-            self.chains.add(&sample, space, in_kernel, self.address_bits)
+        // A guest's callers and branches cannot be looked up any more than its address.
+        let wants_history = wanted && address != RuntimeAddress::IN_GUEST;
+        let chain = if wants_history && self.with_chains {
+            self.chains.add(&sample, attr, space, address.space.is_none())
         } else {
             None
         };
         let mut charge = |event: u32, count: u64| {
             if wanted {
-                *self.costs.entry((site, event, chain)).or_default() += Cost { samples: 1, count };
+                *self.costs.entry((address, event, chain)).or_default() +=
+                    Cost { samples: 1, count };
             }
         };
         let counters = sample.counters.as_ref();
         match counters.and_then(|counters| Some((counters.values()?, counters.times))) {
-            None => charge(survey.event_of_attr[index], sample.period),
+            None => charge(own_event, sample.period),
             // Values are cumulative, so even a sample that is filtered out must be read.
             Some((values, times)) => {
                 let thread = if attr.flags.contains(AttrFlags::INHERIT) { sample.tid } else { 0 };
-                for (id, value) in values {
+                let readings = values.map(|(id, value)| {
                     let event = survey.event_of_attr[survey.attrs.with_id(id).unwrap_or(0)];
-                    match self.counters.advance(id, thread, Reading { event, value, times }) {
-                        0 => {}
-                        count => charge(event, count),
+                    ((id, thread), Reading { event, value, times })
+                });
+                if attr.flags.contains(AttrFlags::WRITE_BACKWARD) {
+                    self.backlog.add(readings.collect(), wanted.then_some((address, chain)));
+                } else {
+                    for (counter, reading) in readings {
+                        match self.counters.advance(counter, reading) {
+                            0 => {}
+                            count => charge(reading.event, count),
+                        }
                     }
                 }
             }
         }
-        if wanted && !sample.branches.is_empty() {
-            self.branches.add(&sample, attr, space, (!self.filter.dsos.is_empty()).then_some(site));
+        if !sample.branches.is_empty()
+            && wants_history
+            && attr.user_frames != UserFrames::InBranchStack
+        {
+            let sampled = if self.filter.dsos.is_empty() { None } else { Some(address) };
+            self.branches.add(&sample, attr, space, sampled);
         }
         Ok(())
     }
@@ -165,22 +216,37 @@ impl Walk<'_> {
     }
 
     fn finish(self) -> Tally {
-        let Self { survey, filter, costs, mut chains, branches, .. } = self;
-        // Such chains would make every total equal to the self cost.
+        let Self { survey, filter, mut costs, mut chains, branches, mut counters, .. } = self;
+        self.backlog.settle(&mut counters, |target, event, count| {
+            if let Some((address, chain)) = *target {
+                *costs.entry((address, event, chain)).or_default() += Cost { samples: 1, count };
+            }
+        });
+        let mut events = survey.events.clone();
+        let scales = counters.scales(events.len());
+        for ((event, scale), exactness) in events.iter_mut().zip(scales).zip(self.exactness) {
+            (event.scale, event.precise) = (scale, exactness.is_precise());
+        }
+        // Without user frames, each total cost would wrongly equal the function's own.
         let copies_stack =
             |attr: &Attr| attr.layout.sample_format.contains(SampleFormat::STACK_USER);
         let not_unwound = self.with_chains
             && survey.attrs.iter().any(copies_stack)
-            && chains.stop_at_the_kernels_edge();
+            && chains.have_no_user_frames();
         if not_unwound {
-            chains = Chains::default();
+            chains.clear();
         }
-        let branch_sites = Vec::from_iter(branches.sites().collect::<FxHashSet<_>>());
-        let sites = costs.keys().map(|(site, ..)| site).chain(&chains.frames).chain(&branch_sites);
-        let (locations, more_files) = addresses::locate(survey, &Vec::from_iter(sites.copied()));
+        let branch_addresses = Vec::from_iter(branches.addresses().collect::<FxHashSet<_>>());
+        let runtime_addresses = costs
+            .keys()
+            .map(|(address, ..)| address)
+            .chain(&chains.frames)
+            .chain(&branch_addresses);
+        let (locations, more_files) =
+            addresses::locate(survey, &Vec::from_iter(runtime_addresses.copied()));
         let (of_hits, rest) = locations.split_at(costs.len());
         let (of_frames, of_branches) = rest.split_at(chains.frames.len());
-        let of_branches = branch_sites.into_iter().zip(of_branches.iter().copied()).collect();
+        let of_branches = branch_addresses.into_iter().zip(of_branches.iter().copied()).collect();
         let is_named = |file: &MappedFile| filter.dsos.iter().any(|name| file.is_called(name));
         let named: Vec<bool> = survey.files.iter().chain(&more_files).map(is_named).collect();
         let is_wanted =
@@ -188,7 +254,7 @@ impl Walk<'_> {
         let hits = costs.iter().zip(of_hits).map(|((&(_, event, chain), &cost), &location)| Hit {
             location,
             event,
-            chain: chain.filter(|_| !not_unwound),
+            chain: if not_unwound { None } else { chain },
             cost,
         });
         Tally {
@@ -197,7 +263,7 @@ impl Walk<'_> {
             chains: chains.list,
             branches: branches.located(&of_branches, is_wanted),
             more_files,
-            scales: self.counters.scales(survey.events.len()),
+            events,
             records: self.records,
             fingerprint: self.fingerprint,
             not_unwound,
