@@ -4,7 +4,6 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::events::EventNote;
-use super::events::EventNote;
 use crate::code::Mismatch;
 use crate::code::source::NoText;
 use crate::graph::Isa;
@@ -147,7 +146,7 @@ impl Diagnostic {
             Self::Recording { path, problem } => {
                 format!("{}: {problem}", input(path, "the recording"))
             }
-            Self::Events(note) => note.words(audience == Audience::User),
+            Self::Events(note) => note.words(!is_shared),
             Self::BrokenChains { path, percent } => format!(
                 "{}: {percent} % of the call chains break off at once, so total costs are too low \
                  and callers are missing; build with frame pointers, or record with simpleperf -g",

@@ -118,8 +118,8 @@ fn a_ratio_covers_only_the_cores_that_counted_both_events() {
 #[test]
 fn a_ring_that_is_newest_first_gives_every_sample() {
     let report = case("kernel").report("--perf-data overwrite.data --symfs p");
-    let event = &report["events"][0];
-    assert_eq!((&event["name"], &event["samples"]), (&json!("cpu-clock"), &json!(449)));
+    let event = items(&report["events"]).find(|event| event["name"] == "cpu-clock").unwrap();
+    assert_eq!(event["samples"], 449);
     let share =
         count(method(&report, "leaf"), "cpu-clock") as f64 / event["count"].as_f64().unwrap();
     assert_eq!(format!("{:.1}", share * 100.0), "35.4");
@@ -161,7 +161,8 @@ fn samples_that_a_bpf_filter_dropped_are_not_lost() {
 fn a_hardware_trace_says_what_it_is() {
     let mut recording = Recording::new("aarch64", &[(9, 0)]);
     recording.record(70, 0, &words(&[4, 9]));
-    built("", &recording).run("report").says(&["hardware trace", "perf inject --itrace"]);
+    let outcome = built("", &recording).run("report").says(&["perf inject --itrace"]);
+    outcome.prints(&["No samples: the recording is a hardware trace"]);
 }
 
 #[test]
@@ -247,10 +248,12 @@ fn a_deferred_call_chain_may_lie_before_its_sample_or_never_come() {
 }
 
 #[test]
-fn real_deferred_call_chains_reach_the_caller_of_kernel_samples_too() {
+fn real_deferred_call_chains_reach_the_callers_of_kernel_samples_too() {
     let report = case("kernel").report("--perf-data deferred.data --symfs p");
-    assert_eq!(method(&report, "leaf")["callers"][0]["name"], "mid");
-    let in_read = items(&report["methods"]).chain(items(&report["other_symbols"]));
-    let totals = in_read.filter_map(|it| it["total_costs"]["task-clock"]["samples"].as_u64());
-    assert!(totals.max().unwrap() >= 300);
+    let (leaf, samples) =
+        (method(&report, "leaf"), |costs: &Value| costs["task-clock"]["samples"].clone());
+    // Five of its samples are in interrupts that came while it ran.
+    assert_eq!([samples(&leaf["costs"]), samples(&leaf["total_costs"])], [161, 166]);
+    assert_eq!(leaf["callers"][0]["name"], "mid");
+    assert_eq!(samples(&leaf["callers"][0]["costs"]), 166);
 }
