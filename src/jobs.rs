@@ -40,6 +40,8 @@ pub struct AnnotationOptions {
     pub hot_only: bool,
     /// The folder whose source text may be copied into graphs from machine code.
     pub source_dir: Option<PathBuf>,
+    /// More such folders, which are searched after it.
+    pub source_dirs: Vec<PathBuf>,
 }
 
 /// A profile on ART's dump, or on graphs recovered from machine code, for c1visualizer.
@@ -60,7 +62,7 @@ impl Annotation {
         options: AnnotationOptions,
         progress: ProgressBar,
     ) -> Result<Self> {
-        let folders = SourceFolders::new(options.source_dir);
+        let folders = SourceFolders::new(options.source_dir.iter().chain(&options.source_dirs));
         let profile = Profile::new(inputs, Depth::Samples, folders, &progress)?;
         let selection = Selection::all(&profile);
         let subject = Subject::new(profile, selection);
@@ -152,8 +154,10 @@ pub struct ReportOptions {
     pub top: Option<usize>,
     /// Show every method, and fold no cold code.
     pub all: bool,
-    /// The folder whose source text may be shown. Without one, none is read.
+    /// The folder whose source text may be shown. Without any, none is read.
     pub source_dir: Option<PathBuf>,
+    /// More such folders, which are searched after it.
+    pub source_dirs: Vec<PathBuf>,
     /// What text is laid out for.
     pub screen: Screen,
 }
@@ -175,7 +179,7 @@ impl Report {
         options: ReportOptions,
         progress: &ProgressBar,
     ) -> Result<Self> {
-        let folders = SourceFolders::new(options.source_dir.clone());
+        let folders = SourceFolders::new(options.source_dir.iter().chain(&options.source_dirs));
         let profile = Profile::new(inputs, Depth::Everything, folders, progress)?;
         let audience =
             if options.format == Format::Text { Audience::User } else { Audience::Anyone };

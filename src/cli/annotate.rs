@@ -17,8 +17,11 @@ use crate::{Annotation, AnnotationOptions, Inputs};
 const TOO_LARGE_TO_OPEN: u64 = 1 << 31;
 
 pub(super) fn run(cli: Cli) -> Result<ExitCode> {
-    let options =
-        AnnotationOptions { hot_only: cli.hot_only, source_dir: cli.shared.source_dir(false)? };
+    let options = AnnotationOptions {
+        hot_only: cli.hot_only,
+        source_dir: None,
+        source_dirs: cli.shared.source_dirs(false)?,
+    };
     let inputs = cli.shared.into_inputs(cli.perf_data);
     let path = cli.output_file.unwrap_or_else(|| default_output(&inputs));
     let destination = destination(Some(&path), named_files(&inputs))?;

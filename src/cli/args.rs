@@ -162,9 +162,9 @@ pub(super) struct Shared {
     #[arg(long, value_name = "PATH")]
     symfs: Vec<PathBuf>,
 
-    /// Where source files are [default: the working directory]
+    /// Where source files are; may repeat [default: the working directory]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    source_dir: Option<PathBuf>,
+    source_dir: Vec<PathBuf>,
 
     /// Put source text into outputs that get shared: CFG, JSON, DOT and HTML
     #[arg(long)]
@@ -209,15 +209,19 @@ fn at_least_one() -> RangedU64ValueParser<usize> {
 const SAMPLES: &str = "Choosing samples";
 
 impl Shared {
-    /// The folder to read source from. Only text for this user's eyes has it without being asked.
-    pub(super) fn source_dir(&self, is_private: bool) -> anyhow::Result<Option<PathBuf>> {
-        let folder = self.source_dir.clone().unwrap_or_else(|| ".".into());
-        anyhow::ensure!(
-            folder.is_dir(),
-            "{}: there is no such folder; check the path given to --source-dir",
-            folder.display()
-        );
-        Ok((is_private || self.embed_source).then_some(folder))
+    /// The folders to read source from. Only text for this user's eyes has it without being asked.
+    pub(super) fn source_dirs(&self, is_private: bool) -> anyhow::Result<Vec<PathBuf>> {
+        if let Some(missing) = self.source_dir.iter().find(|folder| !folder.is_dir()) {
+            anyhow::bail!(
+                "{}: there is no such folder; check the path given to --source-dir",
+                missing.display()
+            );
+        }
+        Ok(match self.source_dir[..] {
+            _ if !is_private && !self.embed_source => Vec::new(),
+            [] => vec![".".into()],
+            _ => self.source_dir.clone(),
+        })
     }
 
     pub(super) fn into_inputs(self, recordings: Vec<PathBuf>) -> Inputs {

@@ -13,7 +13,7 @@ use crate::{Format, Report, ReportOptions};
 pub(super) fn run(args: ReportArgs) -> Result<ExitCode> {
     let path = args.output.output_file.as_deref();
     let format = choose_format(args.format, path);
-    let source_dir = args.shared.source_dir(format == Format::Text)?;
+    let source_dirs = args.shared.source_dirs(format == Format::Text)?;
     let inputs = args.shared.into_inputs(args.perf_data);
     let destination = destination(path, named_files(&inputs))?;
     let screen = terminal::screen(&destination);
@@ -22,7 +22,8 @@ pub(super) fn run(args: ReportArgs) -> Result<ExitCode> {
         method: args.method,
         top: args.output.top,
         all: args.output.all,
-        source_dir,
+        source_dir: None,
+        source_dirs,
         screen,
     };
 

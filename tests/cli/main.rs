@@ -13,6 +13,7 @@ mod imports;
 mod matching;
 mod names;
 mod native;
+mod native_frames;
 mod oat;
 #[cfg(target_os = "linux")]
 mod outputs;

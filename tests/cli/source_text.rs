@@ -40,7 +40,8 @@ fn a_fresh_copy_is_shown_wherever_the_program_was_built() {
             let sandbox = sampled(build, build);
             sandbox.write("checkout/work.cpp", text);
             set_age(&sandbox, "checkout/work.cpp", SystemTime::now() + Duration::from_secs(60));
-            assert!(shows_text(&sandbox, "--source-dir checkout"), "{build}");
+            sandbox.write("stale/work.cpp", "// Another\n".repeat(50));
+            assert!(shows_text(&sandbox, "--source-dir stale --source-dir checkout"), "{build}");
             assert!(!shows_text(&sandbox, ""), "{build}");
         }
     }
@@ -56,6 +57,9 @@ fn an_edited_file_is_withheld_however_old_it_is() {
         sandbox.write("work.cpp", &text);
         set_age(&sandbox, "work.cpp", SystemTime::UNIX_EPOCH);
         assert!(!shows_text(&sandbox, ""), "{text}");
+        sandbox
+            .run("report digest")
+            .says(&["work.cpp", "its lines are not those that were compiled"]);
     }
 }
 

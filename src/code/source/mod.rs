@@ -34,8 +34,8 @@ pub(crate) enum NoText {
 }
 
 impl SourceFolders {
-    pub(crate) fn new(folders: impl IntoIterator<Item = PathBuf>) -> Self {
-        Self(folders.into_iter().filter_map(|folder| Folder::open(&folder)).collect())
+    pub(crate) fn new<'a>(folders: impl Iterator<Item = &'a PathBuf>) -> Self {
+        Self(folders.filter_map(|folder| Folder::open(folder)).collect())
     }
 
     /// The text of `file`, which is that of a frame of `code`. The first folder that has it wins.
