@@ -1,6 +1,6 @@
 //! The parts of a function's name that a compiler makes up, and that differ between builds.
 
-use crate::names::Name;
+use crate::names::{Name, without_cold_suffix};
 
 /// What GCC and LLVM append, after a dot and mostly before a number, to the name of a function
 /// that they specialised, split or made unique.
@@ -30,7 +30,7 @@ pub(super) fn source_name(mut name: &str) -> &str {
 
 /// Whether `name` is that of the seldom run blocks that a compiler moved out of a function.
 pub(super) fn is_cold_part(name: &str) -> bool {
-    name[source_name(name).len()..].contains(".cold")
+    source_name(name) != name && without_cold_suffix(name.as_bytes()).is_some()
 }
 
 /// Whether a compiler tells the function from its siblings by counting them, so that adding one
