@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{instructions, items, some_items};
+use super::{instructions, items};
 
 /// Samples and count, by event.
 type Costs = BTreeMap<String, (u64, u64)>;
@@ -39,7 +39,7 @@ fn figures(cost: &Value) -> (u64, u64) {
 }
 
 fn totals(report: &Value) -> Costs {
-    some_items(&report["events"])
+    items(&report["events"])
         .map(|event| (bare(event["name"].as_str().unwrap()).to_owned(), figures(event)))
         .collect()
 }
