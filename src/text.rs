@@ -23,6 +23,11 @@ pub(crate) fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
+/// The number in the name `perf-PID.map`.
+pub(crate) fn perf_map_pid(name: &str) -> Option<u32> {
+    name.strip_prefix("perf-")?.strip_suffix(".map")?.parse().ok()
+}
+
 /// `1,234,567`.
 pub(crate) fn grouped(number: u64) -> String {
     match number {

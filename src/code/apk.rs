@@ -1,24 +1,51 @@
-//! Libraries that Android maps straight from an APK, where they are stored uncompressed.
+//! Compiled files inside a zip archive: an APK's libraries, or the odex of an SDM file.
 
+use std::io::Read;
 use std::ops::Range;
 
-use rawzip::ZipArchive;
+use flate2::read::DeflateDecoder;
+use memmap2::{Mmap, MmapMut};
+use rawzip::{CompressionMethod, ZipArchive};
 
-/// Where the first entry lies that `is_wanted`, given its name and its place in the APK.
-pub(super) fn entry(
-    apk: &[u8],
-    is_wanted: impl Fn(&[u8], &Range<u64>) -> bool,
-) -> Option<Range<usize>> {
-    let archive = ZipArchive::from_slice(apk).ok()?;
-    let mut entries = archive.entries();
-    while let Some(header) = entries.next_entry().ok()? {
+use crate::files::expansion_limit;
+
+const LARGEST_UNPACKED: u64 = 1 << 30;
+
+pub(super) struct Entry {
+    pub(super) name: Vec<u8>,
+    /// Where its bytes lie in the archive.
+    pub(super) range: Range<usize>,
+    /// Its real size, if it is compressed. Android then unpacks it when it installs the app.
+    pub(super) unpacked_size: Option<u64>,
+}
+
+/// The entries that are named like compiled files.
+pub(super) fn compiled_entries(archive: &[u8]) -> Vec<Entry> {
+    let Ok(archive) = ZipArchive::from_slice(archive) else { return Vec::new() };
+    let (mut headers, mut entries) = (archive.entries(), Vec::new());
+    while let Ok(Some(header)) = headers.next_entry() {
         let path = header.file_path();
-        if path.as_bytes().ends_with(b".so") {
-            let (start, end) = archive.get_entry(header.wayfinder()).ok()?.compressed_data_range();
-            if is_wanted(path.as_bytes(), &(start..end)) {
-                return Some(start as usize..end as usize);
-            }
+        if [&b".so"[..], b".odex", b".oat"].iter().any(|end| path.as_bytes().ends_with(end))
+            && let Ok(entry) = archive.get_entry(header.wayfinder())
+        {
+            let (start, end) = entry.compressed_data_range();
+            let is_packed = header.compression_method() != CompressionMethod::STORE;
+            entries.push(Entry {
+                name: path.as_bytes().to_vec(),
+                range: start as usize..end as usize,
+                unpacked_size: is_packed.then(|| header.uncompressed_size_hint()),
+            });
         }
     }
-    None
+    entries
+}
+
+/// Unpacks a compressed entry, which claims to have `size` bytes.
+pub(super) fn unpack(packed: &[u8], size: u64) -> Option<Mmap> {
+    if size > expansion_limit(packed.len() as u64, 0).min(LARGEST_UNPACKED) {
+        return None;
+    }
+    let mut memory = MmapMut::map_anon(size as usize).ok()?;
+    DeflateDecoder::new(packed).read_exact(&mut memory).ok()?;
+    memory.make_read_only().ok()
 }

@@ -11,6 +11,8 @@ use object::{Architecture, Object, ObjectKind, ObjectSection, ObjectSegment, Obj
 use crate::files::expansion_limit;
 use crate::graph::{Address, FileOffset, Isa};
 
+const PAGE_SIZES: [u64; 3] = [4 << 10, 16 << 10, 64 << 10];
+
 #[derive(Clone)]
 pub(crate) struct Elf {
     /// Where it was found.
@@ -27,12 +29,16 @@ pub(crate) struct Elf {
     /// What a recorded offset is ahead of an offset in the ELF file.
     shift: u64,
     segments: Vec<Segment>,
+    /// A separate debug file has the headers of its program, but not the bytes.
+    has_code: bool,
 }
 
 #[derive(Clone)]
 struct Segment {
     address: u64,
     offsets: Range<u64>,
+    memory_size: u64,
+    alignment: u64,
     executable: bool,
 }
 
@@ -60,6 +66,8 @@ impl Elf {
             Segment {
                 address: segment.address(),
                 offsets,
+                memory_size: segment.size(),
+                alignment: segment.align(),
                 executable: segment.permissions().executable(),
             }
         });
@@ -69,14 +77,18 @@ impl Elf {
             .segments()
             .map(|segment| segment.address()..segment.address().saturating_add(segment.size()));
         let whole = loaded.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+        let segments: Vec<_> = segments.take(64).collect();
+        let text = file.section_by_name(".text").map(|text| text.file_range());
         Some(Self {
+            has_code: text != Some(None)
+                && segments.iter().any(|it| it.executable && !it.offsets.is_empty()),
             isa,
             fixed_addresses: whole
                 .filter(|_| file.kind() == ObjectKind::Executable)
                 .unwrap_or_default(),
             build_id: file.build_id().ok().flatten().map(<[u8]>::to_vec),
             oat_data: oat_data.map(|symbol| Address(symbol.address())),
-            segments: segments.take(64).collect(),
+            segments,
             path,
             map: Arc::clone(&map),
             range,
@@ -88,10 +100,19 @@ impl Elf {
         self.oat_data.is_some()
     }
 
-    /// Whether it has code at all. A separate debug file has the headers but not the bytes.
-    pub(super) fn has_code(&self) -> bool {
-        let text = self.object().and_then(|file| Some(file.section_by_name(".text")?.file_range()));
-        text != Some(None) && self.code_segments().any(|segment| !segment.offsets.is_empty())
+    pub(crate) fn has_code(&self) -> bool {
+        self.has_code
+    }
+
+    /// Whether both are one build, though one may be stripped.
+    pub(crate) fn has_same_code(&self, other: &Self) -> bool {
+        match (&self.build_id, &other.build_id) {
+            (Some(own), Some(other)) => own == other,
+            _ => match self.section(".text") {
+                Some(text) => other.section(".text") == Some(text),
+                None => self.data() == other.data(),
+            },
+        }
     }
 
     pub(super) fn data(&self) -> &[u8] {
@@ -118,15 +139,66 @@ impl Elf {
 
     /// The addresses of each executable segment.
     pub(super) fn code_ranges(&self) -> impl Iterator<Item = Range<u64>> {
-        self.code_segments()
-            .map(|s| s.address..s.address.saturating_add(s.offsets.end - s.offsets.start))
+        self.code_segments().map(|segment| {
+            let stored = segment.offsets.end - segment.offsets.start;
+            let size = if self.has_code { stored } else { segment.memory_size };
+            segment.address..segment.address.saturating_add(size)
+        })
     }
 
-    /// The recorded offsets of each executable segment.
-    pub(crate) fn code_offsets(&self) -> impl Iterator<Item = Range<u64>> {
-        let shifted = |offset: u64| offset.saturating_add(self.shift);
-        self.code_segments()
-            .map(move |segment| shifted(segment.offsets.start)..shifted(segment.offsets.end))
+    /// Whether a loader can have mapped these recorded offsets as code. It maps a segment from its
+    /// first page to its last, but a program may later change parts of that.
+    pub(crate) fn can_be_mapped_as(&self, map: &Range<u64>) -> bool {
+        // Some loaders first map a whole file from its start, to reserve the addresses.
+        let Some(page) = page_sizes(map).next_back().filter(|_| map.start > 0) else { return true };
+        self.segments.iter().enumerate().all(|(index, segment)| {
+            let start = segment.offsets.start.saturating_add(self.shift);
+            let end = segment.offsets.end.saturating_add(self.shift);
+            if !segment.executable || !map.contains(&start) {
+                return true;
+            }
+            let is_stretched = self.distance_to_next(index).is_some_and(|distance| {
+                start.saturating_add(distance).checked_sub(map.end).is_some_and(|gap| gap < page)
+            });
+            let is_too_long = map.end >= end.saturating_add(page) && !is_stretched;
+            // An oat file's code is never remapped in parts.
+            let is_too_short = self.is_oat() && map.end < end;
+            !is_too_long && !is_too_short
+        })
+    }
+
+    /// If a segment is aligned for larger pages than the kernel's, Android's loader may stretch its
+    /// map up to the next segment. This is how far that one's address lies ahead.
+    fn distance_to_next(&self, index: usize) -> Option<u64> {
+        let (segment, next) = (&self.segments[index], self.segments.get(index + 1)?);
+        if !PAGE_SIZES[1..].contains(&segment.alignment) {
+            return None;
+        }
+        next.address.checked_sub(segment.address)
+    }
+
+    /// A file without code has lost the offsets of its segments too. This takes them from `maps`,
+    /// the recorded offsets of the real file's code, by finding a map of each segment's size.
+    pub(crate) fn restore_offsets(&mut self, maps: &[Range<u64>]) {
+        for index in 0..self.segments.len() {
+            let stretched = self.distance_to_next(index);
+            let segment = &mut self.segments[index];
+            let start_in = |map: &Range<u64>| {
+                page_sizes(map).find_map(|page| {
+                    let start = map.start.checked_add(segment.address % page)?;
+                    let room = map.end.checked_sub(start)?;
+                    let fits = room.checked_sub(segment.memory_size).is_some_and(|it| it < page)
+                        || stretched
+                            .and_then(|it| it.checked_sub(room))
+                            .is_some_and(|it| it < page);
+                    fits.then_some(start)
+                })
+            };
+            segment.offsets = match maps.iter().find_map(start_in) {
+                Some(start) => start..start.saturating_add(segment.memory_size),
+                None => 0..0,
+            };
+        }
     }
 
     /// The address of the code at a recorded offset.
@@ -138,6 +210,9 @@ impl Elf {
 
     /// The bytes from `address` to the end of its segment.
     pub(super) fn bytes_from(&self, address: Address) -> Option<&[u8]> {
+        if !self.has_code {
+            return None;
+        }
         self.segments.iter().find_map(|segment| {
             let start =
                 segment.offsets.start.checked_add(address.0.checked_sub(segment.address)?)?;
@@ -152,4 +227,9 @@ impl Elf {
         let bytes = self.bytes_from(address)?.get(..width)?;
         Some(bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
     }
+}
+
+/// The page sizes that `map` is aligned to, smallest first.
+fn page_sizes(map: &Range<u64>) -> impl DoubleEndedIterator<Item = u64> {
+    PAGE_SIZES.into_iter().filter(|&page| (map.start | map.end).is_multiple_of(page))
 }

@@ -24,6 +24,12 @@ pub(crate) enum Mismatch {
     Extent,
     /// Recorded addresses do not fit its instructions.
     Instructions,
+    /// It, or the file that it is a copy of, took the recorded path after the code was mapped.
+    Replaced,
+    /// It was last written before the process that it would describe began.
+    Older,
+    /// It fits, but so does another file of its name, or another of that name was mapped.
+    Namesake,
     /// Source text has another checksum than the debug info.
     Checksum,
     /// Source text has no code, or another function, where the program has some.
@@ -41,7 +47,10 @@ impl fmt::Display for Mismatch {
             Self::BuildId => "its build id differs",
             Self::Symbols => "its symbols differ from those recorded",
             Self::Extent => "its code is not of the size that was mapped",
-            Self::Instructions => "samples fall between its instructions",
+            Self::Instructions => "recorded addresses do not fit its instructions",
+            Self::Replaced => "it was rebuilt or replaced after it ran",
+            Self::Older => "it is older than the process",
+            Self::Namesake => "nothing tells it from another file of its name",
             Self::Checksum => "its checksum differs from that of the file that was compiled",
             Self::Lines => "its lines are not those that were compiled",
             Self::Edited => "it has changed since the program was built",

@@ -1,6 +1,7 @@
 //! Compiled files: their symbols, their machine code as graphs, and their source lines.
 
 mod apk;
+mod boundaries;
 mod calls;
 mod code_source;
 mod cold;
@@ -22,12 +23,13 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use crate::graph::{Address, ColdParts, FileOffset, Frames, Graph, Isa, Offset, Symbol};
+pub(crate) use boundaries::{Boundaries, Role};
 use calls::Imports;
 pub(crate) use code_source::{CodeSource, NoSymbol};
 use dwarf::DebugInfo;
 pub(crate) use elf::Elf;
 pub(crate) use identity::{Identity, Mismatch};
-pub(crate) use locate::{Locator, Wanted, same_build};
+pub(crate) use locate::{Locator, Rank, Wanted, same_build};
 pub(crate) use oat::OatError;
 use source_evidence::SourceEvidence;
 use symbols::Symbols;
@@ -69,7 +71,7 @@ impl Binary {
     pub(crate) fn function_at(&self, address: Address) -> Option<Symbol> {
         self.declared_at(address)
             .or_else(|| self.imports().stub_at(address))
-            .or_else(|| unwind::function_at(&self.elf, address))
+            .or_else(|| unwind::function_at(&self.elf, address, self.symbols.gap_around(address)))
     }
 
     /// The same, from the symbol table or an oat file's method headers alone.
@@ -81,11 +83,19 @@ impl Binary {
         self.elf.bytes_from(function.start)?.get(..function.size as usize)
     }
 
-    /// Whether `address`, which no function holds, is padding or a method's header in an oat file.
-    pub(crate) fn is_between_methods(&self, address: Address) -> bool {
+    /// Whether `address`, which no function holds, is padding or the header of an oat file's method.
+    pub(crate) fn is_padding(&self, address: Address) -> bool {
         let precedes_method =
             (1..=4).any(|bytes| self.symbols.at(address.plus(Offset(bytes))).is_some());
-        self.elf.is_oat() && (precedes_method || self.elf.number_at(address, 4) == Some(0))
+        self.elf.is_oat() && precedes_method || self.elf.number_at(address, 4) == Some(0)
+    }
+
+    /// Where the instructions of `function` start, at least up to the one after `last`.
+    pub(crate) fn boundaries(&self, function: &Symbol, last: Offset) -> Option<Boundaries> {
+        const LONGEST_INSTRUCTION: usize = 15;
+        let code = self.code(function).filter(|_| self.has_code(function))?;
+        let needed = &code[..code.len().min(last.index() + 1 + LONGEST_INSTRUCTION)];
+        Some(Boundaries::read(self.elf.isa, self.is_thumb(function.start), needed))
     }
 
     /// Recovers a function's graph, in which each of `sampled` starts an instruction.
@@ -93,11 +103,17 @@ impl Binary {
         recover::function(self, function, sampled)
     }
 
-    /// Code without a symbol is taken for Thumb, as ART and today's compilers make it.
-    fn is_thumb(&self, address: Address) -> bool {
-        let is_stub = || self.imports().stub_at(address).is_some();
-        self.elf.isa == Isa::Arm
-            && self.symbols.at(address).map_or_else(|| !is_stub(), |entry| entry.thumb)
+    /// Whether the function that starts at `start` is Thumb code.
+    fn is_thumb(&self, start: Address) -> bool {
+        if self.elf.isa != Isa::Arm {
+            return false;
+        }
+        if let Some(entry) = self.symbols.at(start) {
+            return entry.thumb;
+        }
+        let code = self.function_at(start).and_then(|function| self.code(&function));
+        self.imports().stub_at(start).is_none()
+            && !code.is_some_and(|code| unwind::is_arm_code(start, code))
     }
 
     fn debug_info(&self) -> Option<&DebugInfo> {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{CodeSource, Locator, NoSymbol};
+use super::{CodeSource, NoSymbol};
 use crate::files::map_regular_file;
 use crate::graph::{Address, Symbol};
 use crate::text::decode;
@@ -16,26 +16,31 @@ pub(crate) struct PerfMap {
 }
 
 impl PerfMap {
-    pub(crate) fn find(locator: &Locator, pid: u32) -> Option<Self> {
-        locator.perf_maps(pid).into_iter().find_map(|path| {
-            let text = map_regular_file(&path)?;
-            let lines = text.split(|&byte| byte == b'\n').map(decode);
-            let mut lines = lines.filter(|line| !line.trim().is_empty());
-            // The first line shows whether this is a perf map at all.
-            let mut symbols = vec![parse(lines.next()?.trim_start_matches('\u{feff}'))?];
-            symbols.extend(lines.filter_map(|line| parse(&line)));
-            symbols.sort_by(|a, b| (a.start, a.size, &a.name).cmp(&(b.start, b.size, &b.name)));
-            symbols.dedup();
-            let ends =
-                symbols.iter().map(|symbol| symbol.start.0.saturating_add(symbol.size.into()));
-            let reach = ends
-                .scan(0, |furthest, end| {
-                    *furthest = end.max(*furthest);
-                    Some(*furthest)
-                })
-                .collect();
-            Some(Self { path, symbols, reach })
-        })
+    /// `None` unless `path` is a perf map.
+    pub(crate) fn read(path: &Path) -> Option<Self> {
+        let text = map_regular_file(path)?;
+        let lines = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+        let lines = lines.split(|&byte| byte == b'\n').map(decode);
+        let mut lines = lines.filter(|line| !line.trim().is_empty());
+        // The first line shows whether this is a perf map at all.
+        let mut symbols = vec![parse(&lines.next()?)?];
+        symbols.extend(lines.filter_map(|line| parse(&line)));
+        symbols.sort_by(|a, b| (a.start, a.size, &a.name).cmp(&(b.start, b.size, &b.name)));
+        symbols.dedup();
+        let ends = symbols.iter().map(|symbol| symbol.start.0.saturating_add(symbol.size.into()));
+        let reach = ends.scan(0, |furthest, end| {
+            *furthest = end.max(*furthest);
+            Some(*furthest)
+        });
+        Some(Self { path: path.to_owned(), reach: reach.collect(), symbols })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn covers(&self, address: Address) -> bool {
+        self.over(address).next().is_some()
     }
 
     /// The entries over `address`. There are several where the JIT reused it, and the map does

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::oat::{CompiledMethod, Oat, OatError};
 use super::{Binary, Elf};
-use crate::graph::{Address, Isa, Symbol, covering};
+use crate::graph::{Address, Isa, Offset, Symbol, covering};
 use crate::text::decode;
 
 /// A linker that folds identical code can give one function thousands of names.
@@ -104,6 +104,14 @@ impl Symbols {
 
     pub(super) fn at(&self, address: Address) -> Option<&Entry> {
         covering(&self.entries, address, |entry| (entry.start, entry.size))
+    }
+
+    /// From the end of the symbol before `address` to the start of the one after it.
+    pub(super) fn gap_around(&self, address: Address) -> std::ops::Range<Address> {
+        let (before, after) =
+            self.entries.split_at(self.entries.partition_point(|entry| entry.start <= address));
+        let start = before.last().map_or(Address(0), |entry| entry.start.plus(Offset(entry.size)));
+        start..after.first().map_or(Address(u64::MAX), |entry| entry.start)
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = &Entry> {

@@ -15,4 +15,7 @@ pub(crate) use destination::{Destination, is_closed_pipe};
 pub(crate) use format::{Format, Wanted};
 pub(crate) use input::Input;
 pub(crate) use packing::{Packing, expansion_limit};
-pub(crate) use platform::{map_regular_file, outlive_interrupts, read_exact_at, shell_command};
+pub(crate) use platform::{
+    FileStatus, host_name, map_regular_file, outlive_interrupts, path_from_bytes, read_exact_at,
+    shell_command,
+};

@@ -3,10 +3,11 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::SystemTime;
 
 use memmap2::Mmap;
 
@@ -178,4 +179,67 @@ pub(crate) fn shell_command(line: &OsStr) -> Command {
     let mut command = Command::new(shell);
     command.arg(option).arg(line);
     command
+}
+
+/// What the file system says of a regular file.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FileStatus {
+    /// The major and minor number of its device, and its inode's number, as perf records them.
+    pub(crate) inode: Option<((u32, u32), u64)>,
+    /// It changes when a new file reuses the inode. Some file systems keep none.
+    pub(crate) generation: Option<u64>,
+    pub(crate) created: Option<SystemTime>,
+    pub(crate) modified: SystemTime,
+    /// When it was last written, renamed or linked. Unlike `modified`, no copy can keep this.
+    pub(crate) changed: SystemTime,
+}
+
+impl FileStatus {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
+        let (created, modified) = (metadata.created().ok(), metadata.modified().ok()?);
+        let status = Self { inode: None, generation: None, created, modified, changed: modified };
+        #[cfg(target_os = "linux")]
+        let status = {
+            use std::os::unix::fs::MetadataExt;
+            let device = (rustix::fs::major(metadata.dev()), rustix::fs::minor(metadata.dev()));
+            let seconds = metadata.ctime().try_into().unwrap_or(0);
+            let changed = std::time::Duration::new(seconds, metadata.ctime_nsec() as u32);
+            Self {
+                inode: Some((device, metadata.ino())),
+                generation: inode_generation(path),
+                changed: SystemTime::UNIX_EPOCH.checked_add(changed)?.max(modified),
+                ..status
+            }
+        };
+        Some(status)
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code)]
+fn inode_generation(path: &Path) -> Option<u64> {
+    use rustix::ioctl::{Opcode, Updater, ioctl, opcode};
+    const FS_IOC_GETVERSION: Opcode = opcode::read::<std::ffi::c_long>(b'v', 1);
+    let (file, mut answer) = (File::open(path).ok()?, [0_u32; 2]);
+    // SAFETY: the request only writes its answer. That is declared as a `long`, for which there is
+    // room, and is in fact an `int`.
+    unsafe { ioctl(&file, Updater::<FS_IOC_GETVERSION, _>::new(&mut answer)) }.ok()?;
+    (answer[0] != 0).then_some(answer[0].into())
+}
+
+/// This machine's name, if Linux perf can have run on it.
+pub(crate) fn host_name() -> Option<String> {
+    #[cfg(target_os = "linux")]
+    return Some(rustix::system::uname().nodename().to_string_lossy().into_owned());
+    #[cfg(not(target_os = "linux"))]
+    None
+}
+
+/// A path as Linux reports it, which need not be UTF-8.
+pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    #[cfg(unix)]
+    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
+    #[cfg(windows)]
+    return String::from_utf8_lossy(bytes).into_owned().into();
 }

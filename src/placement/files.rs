@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::gap::{Gap, Kind};
-use crate::code::{Binary, CodeSource, Identity, Mismatch, NoSymbol};
-use crate::graph::{Address, Family, FileOffset, Frames, Graph, Isa, Offset, Symbol, covering};
-use crate::recording::{Contents, MappedFile};
+use crate::code::{Binary, CodeSource, Elf, Identity, Mismatch, NoSymbol};
+use crate::graph::{Address, Family, FileOffset, Frames, Graph, Isa, Offset, Symbol};
+use crate::recording::{Contents, MappedFile, Recording, Runtime};
 use crate::text::file_name;
 
 pub(crate) struct CodeFile {
@@ -14,18 +14,22 @@ pub(crate) struct CodeFile {
     pub(crate) recording: usize,
     /// What the recorder ran on.
     pub(super) family: Option<Family>,
+    /// For JIT code, what compiled it, if that is known.
+    pub(crate) runtime: Option<Runtime>,
     /// What was found on disk, and nothing in the recording contradicts.
     found: Option<(Arc<dyn CodeSource>, Identity)>,
     /// The same source, if it is a compiled file.
     pub(crate) binary: Option<Arc<Binary>>,
     /// Files of its name that are other builds, and how that shows.
     pub(crate) rejected: Vec<(PathBuf, Mismatch)>,
+    /// Those files themselves, if no other was found. A dump may be of one of them.
+    pub(super) other_builds: Vec<Elf>,
 }
 
 /// The symbols that the recorder stored. They are of the file that ran, whatever became of it.
 impl CodeSource for MappedFile {
     fn symbol_at(&self, address: Address) -> Result<Symbol, NoSymbol> {
-        stored_symbol(self, address).cloned().ok_or(NoSymbol::NotListed)
+        self.stored_symbol(address).cloned().ok_or(NoSymbol::NotListed)
     }
 
     fn symbols(&self) -> Vec<Symbol> {
@@ -37,16 +41,29 @@ impl CodeSource for MappedFile {
     }
 }
 
-pub(super) fn stored_symbol(mapped: &MappedFile, address: Address) -> Option<&Symbol> {
-    // Every oat file has these, and they span all of its methods.
-    let is_marker = |name: &str| matches!(name, "oatdata" | "oatexec" | "oatlastword");
-    covering(&mapped.symbols, address, |symbol| (symbol.start, symbol.size))
-        .filter(|symbol| !is_marker(&symbol.name))
-}
-
 impl CodeFile {
-    pub(super) fn new(mapped: Arc<MappedFile>, recording: usize, family: Option<Family>) -> Self {
-        Self { mapped, recording, family, found: None, binary: None, rejected: Vec::new() }
+    /// The file at `index` in `recording`, which is the run's recording with this `number`.
+    pub(super) fn new(recording: &Recording, number: usize, index: u32) -> Self {
+        let mapped = Arc::clone(&recording.files[index as usize]);
+        let runtime = match mapped.contents {
+            Contents::Jit => Some(Runtime::Art),
+            // An app's process also hosts the JITs of its libraries, whose maps simpleperf stores.
+            Contents::Anonymous { .. } if !mapped.symbols.is_empty() => None,
+            Contents::Anonymous { pid } => {
+                Runtime::of_path(&mapped.path).or_else(|| recording.processes.get(&pid)?.runtime)
+            }
+            _ => None,
+        };
+        Self {
+            mapped,
+            recording: number,
+            family: recording.family,
+            runtime,
+            found: None,
+            binary: None,
+            rejected: Vec::new(),
+            other_builds: Vec::new(),
+        }
     }
 
     pub(super) fn use_source(&mut self, source: Arc<dyn CodeSource>, identity: Identity) {
@@ -56,6 +73,13 @@ impl CodeFile {
     pub(super) fn use_binary(&mut self, binary: Arc<Binary>, identity: Identity) {
         self.binary = Some(Arc::clone(&binary));
         self.use_source(binary, identity);
+    }
+
+    pub(super) fn give_up_source(&mut self, reason: Mismatch) {
+        if let Some(path) = self.path() {
+            self.rejected.insert(0, (path.to_owned(), reason));
+        }
+        (self.found, self.binary) = (None, None);
     }
 
     /// What was found on disk, if it is used.
@@ -132,7 +156,7 @@ impl CodeFile {
     pub(super) fn continues(&self, symbol: &Symbol, address: Address) -> bool {
         symbol.offset_of(address).is_some()
             && !self.found().is_some_and(CodeSource::has_overlaps)
-            && stored_symbol(&self.mapped, address).is_none_or(|it| it.start == symbol.start)
+            && self.mapped.stored_symbol(address).is_none_or(|it| it.start == symbol.start)
     }
 
     /// Every function that some source lists.
@@ -181,19 +205,25 @@ impl CodeFile {
     pub(crate) fn kind(&self) -> Kind {
         let path = self.mapped.path.as_str();
         let name = file_name(path);
-        let is_oat = [".odex", ".oat", "@classes.dex"].iter().any(|end| name.ends_with(end))
-            || self.binary.as_ref().is_some_and(|binary| binary.elf.is_oat());
+        let is_oat =
+            [".odex", ".oat", ".sdm", "@classes.dex"].iter().any(|end| name.ends_with(end))
+                || self.binary.as_ref().is_some_and(|binary| binary.elf.is_oat());
+        let has_map = self.identity().is_some() || !self.mapped.symbols.is_empty();
         let last_part = name.rsplit('@').next().unwrap_or(name);
         match self.mapped.contents {
             Contents::Kernel => Kind::Kernel,
             Contents::Guest => Kind::Guest,
             Contents::Dex => Kind::Interpreter,
             Contents::Jit => Kind::Jit,
-            Contents::Anonymous { .. } if self.found.is_some() || path.contains("jit") => Kind::Jit,
+            Contents::Anonymous { .. }
+                if self.runtime.is_some() || has_map || path.contains("jit") =>
+            {
+                Kind::Jit
+            }
             Contents::Anonymous { .. } | Contents::Unknown => Kind::Unknown,
             _ if last_part.starts_with("boot") && name.ends_with(".oat") => Kind::BootImage,
             _ if is_oat => Kind::NotDumped,
-            _ if name.starts_with("libart") || name.starts_with("libdexfile") => Kind::Runtime,
+            _ if Runtime::of_path(path) == Some(Runtime::Art) => Kind::Runtime,
             _ => Kind::Native,
         }
     }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::fit::{Claim, Listing, Verdict};
 use super::gap::{Gap, Kind};
-use super::{Fate, Match, Placement, ownership};
+use super::{Fate, Match, Placement, other_build, ownership};
 use crate::dump::Dump;
 use crate::graph::{Graph, Symbol};
 use crate::names::Name;
@@ -49,7 +49,7 @@ pub(crate) fn match_dump(placement: &mut Placement, dump: &Dump) -> Result<()> {
     ownership::settle(placement, dump, &seekers, &trials, &mut fates);
     let indices: Vec<_> = seekers.iter().map(|seeker| seeker.function).collect();
     indices.into_iter().zip(fates).for_each(|(index, fate)| placement.functions[index].fate = fate);
-    Ok(())
+    other_build::take_back_matches(placement, dump)
 }
 
 /// Parses each compilation that some seeker might be, once. Returns the trials of each seeker.
@@ -197,11 +197,9 @@ fn decide(seeker: &Seeker, trials: &[Trial], dump: &Dump) -> Fate {
     let has_twins = |group: &Vec<(&Trial, _)>| {
         group.iter().any(|(trial, _)| name_of(trial) != name_of(group[0].0))
     };
-    let says_nothing =
-        matches!(seeker.claim, Claim::FirstOf(_) | Claim::Common { class: None, method: None });
     if has_named {
         groups.retain(|group| group.iter().any(|(trial, _)| is_named(trial)));
-    } else if is_deduplicated && !compared && (says_nothing || groups.iter().any(has_twins)) {
+    } else if is_deduplicated && !compared {
         // Size alone is weak evidence, but deduplicated code must have been compiled twice.
         groups.retain(has_twins);
     }

@@ -1,12 +1,15 @@
 //! Which function each sample hit, and where that function's graph is to come from.
 
+mod addresses;
 mod files;
 mod fit;
 pub(crate) mod gap;
+mod identity;
 pub(crate) mod matching;
+mod other_build;
 mod ownership;
+mod search;
 mod symbolize;
-mod trust;
 
 use std::sync::Arc;
 

@@ -1,6 +1,5 @@
 //! The feature sections that say what was recorded, and in which files.
 
-use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
@@ -24,18 +23,6 @@ pub(crate) enum WallClock {
     Started(SystemTime),
     /// When simpleperf finished the file, by the device's clock, rounded down to a second.
     Finished(SystemTime),
-    /// When the file was last written: the end of the run, or any later time if it was copied.
-    FileModified(SystemTime),
-}
-
-impl WallClock {
-    pub(super) fn of_file(path: &Path) -> Option<Self> {
-        let metadata = path.metadata().ok()?;
-        if path == Path::new("-") || !metadata.is_file() {
-            return None;
-        }
-        metadata.modified().ok().map(Self::FileModified)
-    }
 }
 
 #[derive(Clone, Default)]
@@ -44,6 +31,7 @@ pub(super) struct Features {
     /// Whether Linux perf lists several kinds of core, which it does for Intel's hybrid CPUs.
     pub(super) is_hybrid: bool,
     pub(super) machine: Option<String>,
+    pub(super) host: Option<String>,
     pub(super) wall_clock: Option<WallClock>,
     pub(super) build_ids: std::collections::HashMap<DsoKey, Vec<u8>>,
     pub(super) stored_files: IndexMap<String, StoredFile>,
@@ -59,6 +47,7 @@ impl Features {
         use Feature as F;
         [
             F::BUILD_ID,
+            F::HOSTNAME,
             F::ARCH,
             F::EVENT_DESC,
             F::CLOCK_DATA,
@@ -75,6 +64,10 @@ impl Features {
         let mut cursor = Cursor(&bytes);
         let read = match feature {
             Feature::ARCH => cursor.sized().map(|machine| self.machine = Some(unpadded(machine))),
+            Feature::HOSTNAME => {
+                self.host = cursor.sized().map(unpadded);
+                Some(())
+            }
             Feature::BUILD_ID => self.read_build_ids(cursor),
             Feature::EVENT_DESC => self.read_event_descriptions(cursor),
             Feature::CLOCK_DATA => {

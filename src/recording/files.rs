@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::features::Features;
 use super::stored_symbols::StoredFile;
-use crate::graph::{Address, FileOffset, Symbol};
-use crate::text::{decode, file_name};
+use crate::graph::{Address, FileOffset, Symbol, covering};
+use crate::text::{decode, file_name, perf_map_pid};
 
 /// A position in a mapped file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,8 +26,8 @@ pub(crate) struct MappedFile {
     pub(crate) path: String,
     /// The same path as the kernel reported it, for opening the file.
     pub(crate) path_bytes: Vec<u8>,
-    /// Whether the kernel said that the file was already deleted when it was mapped.
-    pub(crate) deleted: bool,
+    /// Whether another file took its path during the run, and was mapped too.
+    pub(crate) is_superseded: bool,
     pub(crate) contents: Contents,
     pub(crate) build_id: Option<Vec<u8>>,
     /// Whether the map record itself held the build id, so that it is that of the code which ran.
@@ -37,6 +37,9 @@ pub(crate) struct MappedFile {
     pub(crate) inode: Option<Inode>,
     /// Those that the recorder stored, by address.
     pub(crate) symbols: Vec<Symbol>,
+    /// Whether it stands for a perf map that simpleperf stored. No map record leads to it, and it
+    /// names its process's code wherever no compiled file does.
+    pub(super) is_stored_perf_map: bool,
     /// What to add to an offset to get the address of a stored symbol.
     bias: u64,
     /// The file offsets that were mapped as code.
@@ -86,12 +89,13 @@ impl MappedFile {
         Self {
             path: decode(path).into_owned(),
             path_bytes: path.to_vec(),
-            deleted: false,
+            is_superseded: false,
             contents,
             build_id: None,
             build_id_from_map: false,
             inode: None,
             symbols: Vec::new(),
+            is_stored_perf_map: false,
             bias: 0,
             extents: Vec::new(),
         }
@@ -106,6 +110,14 @@ impl MappedFile {
     /// The address of `offset`, as far as the recording alone can tell.
     pub(crate) fn address(&self, offset: FileOffset) -> Address {
         Address(offset.0.wrapping_add(self.bias))
+    }
+
+    /// The stored symbol that holds `address`.
+    pub(crate) fn stored_symbol(&self, address: Address) -> Option<&Symbol> {
+        // Every oat file has these, and they span all of its methods.
+        let is_marker = |name: &str| matches!(name, "oatdata" | "oatexec" | "oatlastword");
+        covering(&self.symbols, address, |symbol| (symbol.start, symbol.size))
+            .filter(|symbol| !is_marker(&symbol.name))
     }
 
     /// Its path, or simpleperf's name for the many files of one JIT cache.
@@ -185,12 +197,11 @@ impl Files {
         let mut inode = None;
         if is_compiled {
             key.build_id = map.build_id.filter(|id| is_build_id(id));
-            key.offset_in_apk = if key.path.ends_with(b".apk") { offset } else { 0 };
+            key.offset_in_apk = if is_archive(&key.path) { offset } else { 0 };
             inode = map.inode;
         }
         let index = self.find_or_add(key, inode);
         let file = &mut self.list[index as usize];
-        file.deleted |= map.path.ends_with(DELETED);
         let extent = offset..offset.saturating_add(map.range.end - map.range.start);
         if map.executable && is_compiled && file.extents.last() != Some(&extent) {
             file.extents.push(extent);
@@ -230,8 +241,25 @@ impl Files {
         })
     }
 
+    /// Files of one path on different devices are in different containers, and do not count.
+    fn mark_superseded(&mut self) {
+        let mut files: Vec<_> =
+            self.successors.iter().map(|(key, &index)| (index, key.0)).collect();
+        files.extend(self.successors.keys().map(|&(first, _)| (first, first)));
+        files.sort_unstable();
+        files.dedup();
+        let mut latest = FxHashMap::default();
+        for (index, first) in files {
+            let device = self.list[index as usize].inode.map(|inode| inode.device);
+            if let Some(earlier) = latest.insert((first, device), index) {
+                self.list[earlier as usize].is_superseded = true;
+            }
+        }
+    }
+
     /// Adds what the features say. In pipe mode that is known only after the last record.
     pub(super) fn finish(mut self, features: &Features) -> Vec<MappedFile> {
+        self.mark_superseded();
         for file in &mut self.list {
             if file.build_id.is_none() {
                 let key = DsoKey::detect(&file.path_bytes, CpuMode::User);
@@ -245,6 +273,13 @@ impl Files {
                 if relocated || stored.kind == DSO_KERNEL_MODULE {
                     file.bias = stored.code_address.wrapping_sub(stored.code_offset.unwrap_or(0));
                 }
+            }
+        }
+        for (path, stored) in &features.stored_files {
+            if let Some(pid) = perf_map_pid(path).filter(|_| stored.kind == DSO_SYMBOL_MAP_FILE) {
+                let file = MappedFile::new(path.as_bytes(), Contents::Anonymous { pid });
+                let symbols = stored.symbols.clone();
+                self.list.push(MappedFile { symbols, is_stored_perf_map: true, ..file });
             }
         }
         self.list
@@ -281,12 +316,18 @@ fn is_build_id(id: &[u8]) -> bool {
     id.iter().any(|&byte| byte != 0)
 }
 
+/// Android maps libraries straight from an APK, and code that was compiled in the cloud from an SDM.
+fn is_archive(path: &[u8]) -> bool {
+    [&b".apk"[..], b".sdm", b".jar", b".zip"].iter().any(|end| path.ends_with(end))
+}
+
 fn is_anonymous(path: &str) -> bool {
     ["//anon", "[anon", "[heap]", "/memfd:", "/dev/ashmem", "/dev/zero", "/anon_hugepage"]
         .iter()
         .any(|start| path.starts_with(start))
         || path.is_empty()
-        || file_name(path).starts_with("perf-") && path.ends_with(".map")
+        || file_name(path).starts_with("libhugetlbfs.tmp.")
+        || perf_map_pid(file_name(path)).is_some()
 }
 
 #[cfg(test)]

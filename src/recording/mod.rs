@@ -14,7 +14,9 @@ mod events;
 mod features;
 mod files;
 mod filter;
+mod huge_pages;
 mod maps;
+mod processes;
 mod records;
 mod sample;
 mod spelling;
@@ -26,8 +28,10 @@ mod warning;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use rustc_hash::FxHashMap;
 
 use crate::files::Input;
 use crate::graph::Family;
@@ -37,6 +41,8 @@ pub(crate) use events::{Cores, RecordedEvent};
 pub(crate) use features::WallClock;
 pub(crate) use files::{Contents, Inode, Location, MappedFile};
 pub use filter::Filter;
+use processes::Process;
+pub(crate) use processes::Runtime;
 pub(crate) use spelling::canonical_event;
 use survey::Survey;
 pub(crate) use warning::Warning;
@@ -46,8 +52,13 @@ pub(crate) struct Recording {
     /// The recorder's `uname` machine.
     pub(crate) machine: Option<String>,
     pub(crate) family: Option<Family>,
-    /// When it was made. A pipe from Linux perf usually does not say.
+    /// The name of the machine that made it. No output may show this.
+    pub(crate) host: Option<String>,
+    /// When it was made. Linux perf usually does not say.
     pub(crate) wall_clock: Option<WallClock>,
+    /// From its first sample to its last.
+    pub(crate) duration: Duration,
+    pub(crate) processes: FxHashMap<u32, Process>,
     pub(crate) events: Vec<RecordedEvent>,
     pub(crate) files: Vec<Arc<MappedFile>>,
     pub(crate) hits: Vec<Hit>,
@@ -119,7 +130,10 @@ impl Recording {
             path: path.to_owned(),
             machine: survey.machine,
             family: survey.family,
-            wall_clock: survey.wall_clock.or_else(|| WallClock::of_file(path)),
+            host: survey.host,
+            wall_clock: survey.wall_clock,
+            duration: tally.duration,
+            processes: survey.processes,
             events: tally.events,
             files: survey.files.into_iter().chain(tally.more_files).map(Arc::new).collect(),
             hits: tally.hits,

@@ -9,6 +9,7 @@ use linux_perf_event_reader::{
     AttrFlags, CpuMode, Endianness, EventRecord, Mmap2FileId, RawData, RawEventRecord, RecordType,
     SampleFormat,
 };
+use rustc_hash::FxHashMap;
 
 use super::attrs::Attrs;
 use super::container::Container;
@@ -16,6 +17,8 @@ use super::deferred::{CALLCHAIN_DEFERRED, DeferredChains};
 use super::events::{self, RecordedEvent};
 use super::features::{Features, WallClock};
 use super::files::{Files, Inode, Map, MappedFile};
+use super::huge_pages;
+use super::processes::{self, Process};
 use super::records::{self, Record};
 use super::timeline::{Change, KERNEL, Timeline, Timestamp};
 use super::warning::Warning;
@@ -41,6 +44,8 @@ pub(super) struct Survey {
     pub(super) by_time: bool,
     pub(super) machine: Option<String>,
     pub(super) family: Option<Family>,
+    pub(super) host: Option<String>,
+    pub(super) processes: FxHashMap<u32, Process>,
     pub(super) wall_clock: Option<WallClock>,
     pub(super) lost: u64,
     pub(super) damage: Option<Warning>,
@@ -88,12 +93,19 @@ impl Survey {
         let timed = |(order, time, change)| (if by_time { time } else { order }, change);
         let family = features.machine.as_deref().and_then(Family::of_machine);
         let (events, event_of_attr) = events::identify(&attrs, &features, family);
+        let files = files.finish(&features);
+        let processes = processes::gather(changes.iter().map(|(_, time, it)| (*time, it)), &files);
+        let mut changes: Vec<_> = changes.into_iter().map(timed).collect();
+        changes.sort_by_key(|&(timestamp, _)| timestamp);
+        huge_pages::restore_files(&mut changes, &files);
         Ok(Self {
             attrs,
             events,
             event_of_attr,
-            files: files.finish(&features),
-            timeline: Timeline::new(changes.into_iter().map(timed).collect()),
+            files,
+            processes,
+            host: features.host,
+            timeline: Timeline::new(changes),
             by_time,
             // Recorders report the same loss in several ways.
             lost: lost[0].max(lost[1]).max(features.lost),

@@ -89,8 +89,7 @@ fn deduplicated_code_is_shared_in_both_spellings() {
             100
         );
     }
-    assert_eq!(annotated(&dump::base(), &Recording::base("[DEDUPED] a.C.?")).len(), 1);
-    for symbol in ["[DEDUPED]", "[DEDUPED] b.D.?", "[DEDUPED] ?.other"] {
+    for symbol in ["[DEDUPED]", "[DEDUPED] a.C.?", "[DEDUPED] b.D.?", "[DEDUPED] ?.other"] {
         built(dump::base(), &Recording::base(symbol))
             .annotate("")
             .fails(&["--deduplicate-code=false"]);

@@ -3,12 +3,12 @@
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use crate::graph::FileOffset;
+use crate::graph::{Address, FileOffset};
 use crate::recording::files::{GUEST_FILE, KERNEL_FILE, UNKNOWN_FILE};
 use crate::recording::maps::{AddressSpace, ProcessAddress};
 use crate::recording::survey::Survey;
 use crate::recording::timeline::{KERNEL, Timestamp};
-use crate::recording::{Location, MappedFile};
+use crate::recording::{Contents, Location, MappedFile};
 
 /// An address, with all that is needed to find its location later.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -34,6 +34,10 @@ pub(super) fn locate(
     let kernel = timeline.space(KERNEL, Timestamp::MAX).0;
     let addresses: Vec<_> =
         sites.iter().map(|site| (site.space.unwrap_or(kernel), site.address)).collect();
+    let stored_perf_maps: FxHashMap<Contents, u32> = (files.iter().zip(0..))
+        .filter(|(file, _)| file.is_stored_perf_map)
+        .map(|(file, index)| (file.contents, index))
+        .collect();
     let mut copies = IndexMap::new();
     let locations =
         sites.iter().zip(timeline.maps.locations(&addresses)).map(|(site, location)| {
@@ -44,9 +48,16 @@ pub(super) fn locate(
             };
             let mut location =
                 location.unwrap_or(Location { file, offset: FileOffset(site.address.0) });
-            if let Some(pid) = site.space.and_then(|space| timeline.maps.owner(space))
-                && let Some(copy) = files[location.file as usize].inherited_by(pid)
+            let Some(pid) = site.space.and_then(|space| timeline.maps.owner(space)) else {
+                return location;
+            };
+            let mapped = &files[location.file as usize];
+            if matches!(mapped.contents, Contents::Unknown | Contents::Anonymous { .. })
+                && let Some(&file) = stored_perf_maps.get(&Contents::Anonymous { pid })
+                && files[file as usize].stored_symbol(Address(site.address.0)).is_some()
             {
+                location = Location { file, offset: FileOffset(site.address.0) };
+            } else if let Some(copy) = mapped.inherited_by(pid) {
                 location.file =
                     (files.len() + copies.insert_full((location.file, pid), copy).0) as u32;
             }

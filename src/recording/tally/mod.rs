@@ -8,6 +8,7 @@ mod chains;
 mod counters;
 
 use std::ops::Range;
+use std::time::Duration;
 
 use anyhow::Result;
 use linux_perf_event_reader::constants::PERF_RECORD_MISC_EXACT_IP;
@@ -44,6 +45,7 @@ pub(super) struct Tally {
     /// Sample records, filtered or not.
     pub(super) records: u64,
     pub(super) fingerprint: u64,
+    pub(super) duration: Duration,
     /// Whether samples hold copies of the stack that nobody has unwound.
     pub(super) not_unwound: bool,
 }
@@ -69,6 +71,7 @@ pub(super) fn add_up(
         exactness: vec![Exactness::default(); survey.events.len()],
         records: 0,
         fingerprint: 0,
+        times: (u64::MAX, 0),
     };
     let source = container.input.reader(container.records.clone());
     records::walk(source, container.records.start, container.expansion_limit, |record| {
@@ -96,6 +99,8 @@ struct Walk<'a> {
     exactness: Vec<Exactness>,
     records: u64,
     fingerprint: u64,
+    /// Of the first sample and the last.
+    times: (u64, u64),
 }
 
 /// How many of an event's samples the kernel marked as lying on the instruction that caused them.
@@ -126,6 +131,9 @@ impl Walk<'_> {
             _ => self.records,
         };
         self.records += 1;
+        if let Some(time) = sample.time {
+            self.times = (self.times.0.min(time), self.times.1.max(time));
+        }
         let essence = sample.time.unwrap_or(0) ^ sample.period << 32 ^ attr.number.config << 24;
         self.fingerprint = (self.fingerprint.rotate_left(5) ^ sample.ip.0).wrapping_add(essence);
 
@@ -266,6 +274,7 @@ impl Walk<'_> {
             events,
             records: self.records,
             fingerprint: self.fingerprint,
+            duration: Duration::from_nanos(self.times.1.saturating_sub(self.times.0)),
             not_unwound,
         }
     }
