@@ -4,12 +4,7 @@ mod support;
 
 use serde_json::Value;
 use support::recording::{BASE, CYCLES, ODEX, Recording, START};
-use support::{Outcome, Sandbox, dump, items, some_items, testdata};
-
-fn embedded(page: &str, id: &str) -> Value {
-    let (_, rest) = page.split_once(&format!("application/json\" id=\"{id}\">")).unwrap();
-    serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
-}
+use support::{Outcome, Sandbox, dump, embedded, items, some_items, testdata};
 
 fn method_count(page: &str) -> usize {
     page.matches("application/json\" id=\"method-").count()

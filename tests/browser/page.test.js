@@ -1,6 +1,7 @@
 // The page as a reader uses it. Expected figures come from the JSON report.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -180,5 +181,38 @@ test("shows branch records", () => {
     await shows(page, `${SELECTED} .cycles`, /^6$/);
     await press(page, "c");
     await shows(page, `${SELECTED} .cycles`, "6(4/8)");
+  });
+});
+
+test("source, graph and listing select each other", async () => {
+  const unpack = (from, to) => execFileSync("zstd", ["-qdf", testdata(from), "-o", join(folder, to)]);
+  unpack("stored/cpp.zst", "t");
+  const { url, json } = written("--perf-data", testdata("stored/cpp.data.zst"), "--symfs", "t");
+  const scan = json.methods.find(({ name }) => name.startsWith("scan"));
+  const lineOf = ({ frame }) => {
+    let outermost = scan.frames[frame];
+    while (outermost.parent !== null) outermost = scan.frames[outermost.parent];
+    return outermost.line;
+  };
+  const LINE = "#source [aria-current] .number";
+  await visit(`${url}#method=scan`, async (page) => {
+    const [hot, warm] = scan.lines.map(({ line }) => String(line));
+    await shows(page, LINE, hot);
+    await page.locator("#source .number").getByText(warm, { exact: true }).click();
+    await shows(page, LINE, warm);
+    const offset = parseInt(await page.textContent(`${SELECTED} .offset`), 16);
+    const holds = (block) => block.instructions.find((each) => each.offset === offset);
+    assert.equal(String(lineOf(holds(scan.blocks.find(holds)))), warm);
+    await shows(page, ".node.lit.on-line .name", scan.blocks.find(holds).name);
+    await press(page, "Home");
+    await shows(page, LINE, String(lineOf(code(scan)[0])));
+    await press(page, "v");
+    await page.locator("#source").waitFor({ state: "hidden" });
+  });
+  await visit(`${url}#method=main`, async (page) => {
+    const rows = () => page.locator("#source .rows").evaluate((all) => all.clientHeight);
+    const closed = await rows();
+    await page.locator("#source .function", { hasText: "▸ inlined" }).first().click();
+    assert.ok((await rows()) > closed);
   });
 });

@@ -7,6 +7,7 @@ mod annotate;
 mod bad_input;
 mod branches;
 mod events;
+mod formats;
 mod gate;
 mod hashes;
 mod imports;
@@ -17,6 +18,7 @@ mod native_frames;
 mod oat;
 #[cfg(target_os = "linux")]
 mod outputs;
+mod own_lines;
 mod recorders;
 mod recordings;
 mod recovery;

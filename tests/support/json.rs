@@ -70,3 +70,10 @@ pub fn covered(report: &Value, kind: &str) -> u64 {
     let rows = some_items(&report["coverage"]).filter(|row| row["kind"].as_str().unwrap() == kind);
     rows.map(|row| count_or_zero(row, event)).sum()
 }
+
+/// The data that an HTML report holds under `id`.
+#[track_caller]
+pub fn embedded(page: &str, id: &str) -> Value {
+    let (_, rest) = page.split_once(&format!("application/json\" id=\"{id}\">")).unwrap();
+    serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
+}
