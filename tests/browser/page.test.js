@@ -185,7 +185,8 @@ test("shows branch records", () => {
 });
 
 test("source, graph and listing select each other", async () => {
-  const unpack = (from, to) => execFileSync("zstd", ["-qdf", testdata(from), "-o", join(folder, to)]);
+  const unpack = (from, to) =>
+    execFileSync("zstd", ["-qdf", testdata(from), "-o", join(folder, to)]);
   unpack("stored/cpp.zst", "t");
   const { url, json } = written("--perf-data", testdata("stored/cpp.data.zst"), "--symfs", "t");
   const scan = json.methods.find(({ name }) => name.startsWith("scan"));

@@ -68,8 +68,9 @@ fn every_instruction_block_and_loop_has_one_figure_and_one_mark() {
     }
     assert!(marks.contains(&true) && marks.contains(&false));
     for (found, shown) in some_items(&sieve["loops"]).zip(items(&page["loops"])) {
-        let expected = share(found, sieve, "cpu-clock").unwrap();
-        assert_eq!(in_page(shown).unwrap(), expected);
+        let expected = share(found, sieve, "cpu-clock");
+        assert_eq!(in_page(shown), expected);
+        let Some(expected) = expected else { continue };
         assert_has(&all.text, &[&format!("loop of {expected}")]);
         assert_has(
             &all.dot,

@@ -59,7 +59,8 @@ fn inlined_code_is_charged_to_the_line_that_called_it_and_can_be_opened() {
     };
     let (whole, opened) = (source("digest"), source("mix"));
     assert!(
-        whole.contains("12  unsigned sum = std::accumulate") && whole.contains("15  return sum"),
+        whole.contains("12    unsigned sum = std::accumulate")
+            && whole.contains("15    return sum"),
         "{whole}"
     );
     assert!(opened.contains("std::accumulate") && opened.contains("x ^= x << 13;"), "{opened}");

@@ -1,5 +1,7 @@
 //! A method's source with the cost of each line. Cold lines are left out, and cold callees closed.
 
+use rustc_hash::FxHashSet;
+
 use super::cells::{self, title};
 use super::page::{ACCENT, Cell, Column, DIM, PLAIN, Page};
 use crate::view::{MethodView, SourceRow, SourceRowKind};
@@ -33,13 +35,16 @@ pub(super) fn write(page: &mut Page, of: MethodView, all: bool) {
     if has_calls {
         table.push(vec![title("self"), title("calls")]);
     }
-    for row in shown_rows() {
+    let parents: FxHashSet<usize> = shown_rows().filter_map(|row| row.parent).collect();
+    for (index, row) in rows.iter().enumerate().filter(|&(index, _)| shown[index]) {
         let bars = "│ ".repeat(row.depth);
         let mark = if row.approximate { '≈' } else { ' ' };
         let text = match &row.kind {
             SourceRowKind::Function { title, .. } if row.depth == 0 => Cell::new(title, ACCENT),
             SourceRowKind::Function { title, .. } => {
-                Cell::new(format!("{}╭ inlined: {title}", "│ ".repeat(row.depth - 1)), ACCENT)
+                let is_open = parents.contains(&index);
+                let (bars, arrow) = ("│ ".repeat(row.depth - 1), if is_open { '▾' } else { '▸' });
+                Cell::new(format!("{bars}{arrow} inlined: {title}"), ACCENT)
             }
             SourceRowKind::Line(line) => {
                 let text = line.text().map(untabbed).unwrap_or_default();
