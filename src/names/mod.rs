@@ -20,12 +20,10 @@ mod script;
 #[cfg(test)]
 mod tests;
 
-#[allow(unused_imports)]
 pub(crate) use cold::without_cold_suffix;
 pub(crate) use demangle::{demangle, hashed_name};
 pub(crate) use java::DEDUPED;
-#[allow(unused_imports)]
 pub(crate) use labels::labels;
 pub(crate) use name::{Name, brief};
-pub(crate) use paths::{is_library_source, shown_file, shown_source};
+pub(crate) use paths::{shown_file, shown_source};
 pub(crate) use query::{Query, not_found};

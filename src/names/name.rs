@@ -67,14 +67,6 @@ impl<'a> Name<'a> {
         self.shown_path(PathDetail::Bare)
     }
 
-    /// Whether it belongs to C++'s or Rust's standard library, where users do not look for a fault.
-    pub(crate) fn is_library(&self) -> bool {
-        let path = self.path.trim_start_matches(['<', '&']);
-        ["std::", "core::", "alloc::", "__", "_M_", "_S_"]
-            .iter()
-            .any(|start| path.starts_with(start))
-    }
-
     pub(super) fn label(&self, (path, parameters): (PathDetail, ParameterDetail)) -> String {
         self.shown_path(path) + &self.shown_parameters(parameters)
     }

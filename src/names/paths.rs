@@ -66,13 +66,6 @@ pub(crate) fn shown_source(path: &str) -> Cow<'_, str> {
     }
 }
 
-/// Whether a source file is a standard library's or a dependency's.
-pub(crate) fn is_library_source(path: &str) -> bool {
-    ["/rustc/", "/rust/deps/", "/.cargo/", "/usr/", "/sysroot/", "sysdeps/"]
-        .iter()
-        .any(|part| path.contains(part))
-}
-
 /// `name` with each path in it shortened. JITs put a script's path into the names of its functions,
 /// and Clang calls a closure type `(lambda at /path/a.cc:3:14)`.
 pub(super) fn without_private_folders(name: &str) -> Cow<'_, str> {

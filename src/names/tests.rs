@@ -128,6 +128,8 @@ fn labels_show_what_tells_namesakes_apart() {
         ("sum(std::vector<float, std::allocator<float> >)", "sum(std::vector<float>)"),
         ("sort<gnu::normal_iterator<int*, std::vector<int> >, gnu::Compare>(long)", "sort<...int...>(long)"),
         ("sort<gnu::normal_iterator<char*, std::vector<char> >, gnu::Compare>(long)", "sort<...char...>(long)"),
+        ("merge<gnu::normal_iterator<int*> >(gnu::normal_iterator, gnu::normal_iterator, gnu::normal_iterator, A)", "merge<normal_iterator<int*>>(gnu::normal_iterator, gnu::normal_iterator, gnu::normal_iterator, A)"),
+        ("merge<gnu::normal_iterator<char*> >(gnu::normal_iterator, gnu::normal_iterator, gnu::normal_iterator, B)", "merge<normal_iterator<char*>>(gnu::normal_iterator, gnu::normal_iterator, gnu::normal_iterator, B)"),
         ("drop_in_place<alloc::vec::Vec<a::LineSequence>>", "drop_in_place<Vec<LineSequence>>"),
         ("drop_in_place<core::option::Option<a::LineSequence>>", "drop_in_place<Option<LineSequence>>"),
         ("<a::T as core::fmt::Debug>::fmt", "<a::T as Debug>::fmt"),

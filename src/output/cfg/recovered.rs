@@ -39,15 +39,18 @@ pub(super) fn write(figures: &Figures, out: &mut Buffers) -> Result<()> {
 /// A method's figures and name, as c1visualizer lists them.
 ///
 /// Its short form is what lies between the second-last dot and the first parenthesis, and `::` counts
-/// as a dot. That suits `a.b.C.f(int)`. Any other name gives up its dots, so that the share's
-/// decimal point is the last one. Where there are more figures, the share is repeated after them.
+/// as a dot. That suits `a.b.C.f(int)`. Any other function goes by its label, without dots, so
+/// that the share's decimal point is the last one. Where there are more figures, the share is repeated
+/// after them.
 fn title(figures: &Figures, method: Method) -> String {
     let (prefix, name) = (figures.prefix(method), Name::new(method.name()));
     if name.is_java() && name.path.matches('.').count() > 1 {
         return prefix + &harmless(method.name());
     }
-    let parameters = if name.parameters.starts_with('(') { name.parameters } else { "" };
-    let path = method.name().strip_suffix(parameters).unwrap_or(method.name());
+    let label = method.function.label();
+    let parameters = Name::new(&label).parameters;
+    let parameters = if parameters.starts_with('(') { parameters } else { "" };
+    let path = &label[..label.len() - parameters.len()];
     let path = path.replace("::", ":").replace('.', "_").replace('(', "[").replace(')', "]");
     let name = harmless(&(path + parameters));
     if prefix.matches('.').count() > 1 {
