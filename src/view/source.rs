@@ -110,8 +110,11 @@ impl<'p> MethodView<'p> {
         let mut stack: Vec<&Frame> = self.method.frames().stack(index).collect();
         stack.reverse();
         let own = stack.iter().rposition(|frame| !frame.in_library).unwrap_or(0);
-        let is_shown =
-            |&(depth, frame): &(usize, &Frame)| depth == 0 || depth == own + 1 || !frame.in_library;
+        // GCC can put the edge of an inlined call on the caller's line. That code is the caller's.
+        let callers_file = stack.get(own).map(|frame| &frame.file);
+        let is_shown = |&(depth, frame): &(usize, &Frame)| {
+            depth == 0 || !frame.in_library || depth == own + 1 && Some(&frame.file) != callers_file
+        };
         stack.into_iter().enumerate().filter(is_shown).map(|(_, frame)| frame).collect()
     }
 
