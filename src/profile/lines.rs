@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::function::Function;
+use super::model::Profile;
 use super::source::{Source, SourceFile};
 use crate::code::source::NoText;
 use crate::costs::Costs;
@@ -46,7 +47,12 @@ impl<'p> Function<'p> {
     /// The lines of `file`, which its frames know as `path`, if they may be shown.
     pub(crate) fn source_text(self, path: &str, file: &'p SourceFile) -> Option<&'p [String]> {
         let read = || {
-            let found = self.profile.source_folders.text(path, self.code_file().found());
+            let folders = &self.profile.source_folders;
+            let found = if self.is_managed() {
+                folders.java_text(path, || self.profile.java_lines(path))
+            } else {
+                folders.text(path, self.code_file().found())
+            };
             let remark = |reason| {
                 if reason != NoText::NotFound {
                     self.profile.remark(Diagnostic::SourceWithheld(reason));
@@ -55,5 +61,20 @@ impl<'p> Function<'p> {
             found.map_err(remark).ok()
         };
         Some(&file.text.get_or_init(read).as_ref()?.lines)
+    }
+}
+
+impl Profile {
+    /// The lines of a Java or Kotlin file that the hottest methods have code from. One method's few
+    /// lines could all fit an edited file by chance.
+    fn java_lines(&self, path: &str) -> Vec<u32> {
+        const MOST_METHODS: usize = 256;
+        let managed = self.functions().filter(|it| it.is_managed() && it.is_sampled());
+        let methods = managed.take(MOST_METHODS).filter_map(Function::method);
+        let frames = methods.flat_map(|method| method.frames().all());
+        frames
+            .filter(|frame| frame.file.as_deref() == Some(path))
+            .filter_map(|it| it.line)
+            .collect()
     }
 }

@@ -1,6 +1,5 @@
 //! Where in a folder a source file may lie.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -8,7 +7,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use walkdir::WalkDir;
 
 use crate::code::locate::below;
-use crate::text::file_name;
 
 /// Bounds on the search for Java and Kotlin files, since the folder may be a whole disk.
 const DEEPEST: usize = 32;
@@ -19,8 +17,8 @@ pub(super) struct Folder {
     pub(super) root: PathBuf,
     /// Whether it is not the working directory, so that the user must have chosen it.
     pub(super) is_chosen: bool,
-    /// By name.
-    java_files: OnceLock<FxHashMap<OsString, Vec<PathBuf>>>,
+    /// By their own names, and by those of their folders.
+    java_files: OnceLock<FxHashMap<String, Vec<PathBuf>>>,
 }
 
 /// A file that has the wanted name.
@@ -33,6 +31,9 @@ pub(super) struct Candidate {
 
 /// The closeness of a file at the very path from which it was compiled.
 pub(super) const AS_COMPILED: usize = usize::MAX;
+
+/// The closeness of a Java or Kotlin file with another name, in the folder of the wanted package.
+pub(super) const NEIGHBOUR: usize = 0;
 
 /// Such a file is named `package/path/File.kt`, wherever it lay.
 pub(super) fn is_java(file: &str) -> bool {
@@ -77,13 +78,21 @@ impl Folder {
     }
 
     /// Folders need not follow packages, so the file's own `package` line has to decide.
+    ///
+    /// A mapping may lack the file of a class that R8 merged. It is then named after the class, but
+    /// Kotlin lets a class lie in any file, so the others of its package are candidates too.
     fn by_name(&self, file: &str) -> Vec<(PathBuf, usize)> {
+        const MOST_NEIGHBOURS: usize = 256;
         let files = self.java_files.get_or_init(|| self.list_java_files());
-        let named = files.get(std::ffi::OsStr::new(file_name(file))).into_iter().flatten();
-        named.cloned().chain(below(&self.root, file)).map(|path| (path, 1)).collect()
+        let listed =
+            |name: Option<&str>| name.and_then(|it| files.get(it)).into_iter().flatten().cloned();
+        let mut parts = file.rsplit('/');
+        let named = listed(parts.next()).chain(below(&self.root, file));
+        let neighbours = listed(parts.next()).take(MOST_NEIGHBOURS);
+        named.map(|path| (path, 1)).chain(neighbours.map(|path| (path, NEIGHBOUR))).collect()
     }
 
-    fn list_java_files(&self) -> FxHashMap<OsString, Vec<PathBuf>> {
+    fn list_java_files(&self) -> FxHashMap<String, Vec<PathBuf>> {
         let is_searched = |entry: &walkdir::DirEntry| {
             let name = entry.file_name().as_encoded_bytes();
             entry.depth() == 0 || !(name.starts_with(b".") || name == b"node_modules")
@@ -92,7 +101,10 @@ impl Folder {
         let mut files: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for entry in entries.filter_entry(is_searched).take(MOST_FILES).flatten() {
             if entry.file_name().to_str().is_some_and(is_java) {
-                files.entry(entry.file_name().to_owned()).or_default().push(entry.into_path());
+                for name in entry.path().iter().rev().take(2) {
+                    let name = name.to_string_lossy().into_owned();
+                    files.entry(name).or_default().push(entry.path().to_owned());
+                }
             }
         }
         files

@@ -6,8 +6,10 @@ mod folder;
 mod text;
 mod verdict;
 
+use std::cell::LazyCell;
 use std::path::PathBuf;
 
+use super::source_evidence::SourceEvidence;
 use super::{CodeSource, Identity, Mismatch};
 use folder::Folder;
 use verdict::{Compiled, judge};
@@ -44,12 +46,36 @@ impl SourceFolders {
         file: &str,
         code: Option<&dyn CodeSource>,
     ) -> Result<SourceText, NoText> {
-        // Evidence costs far more than a search, and most files are not at hand.
-        let compiled = std::cell::LazyCell::new(|| Compiled {
+        self.find(file, || Compiled {
             file,
             evidence: code.map(|code| code.source_evidence(file)).unwrap_or_default(),
             program: code.and_then(|code| code.paths().first().copied()),
-        });
+        })
+    }
+
+    /// The same for a Java or Kotlin file, of which it is known only that some `lines` have code.
+    pub(crate) fn java_text(
+        &self,
+        file: &str,
+        lines: impl FnOnce() -> Vec<u32>,
+    ) -> Result<SourceText, NoText> {
+        self.find(file, || {
+            let positions = lines().into_iter().map(|line| (line, 0)).collect();
+            Compiled {
+                file,
+                evidence: SourceEvidence { positions, ..Default::default() },
+                program: None,
+            }
+        })
+    }
+
+    fn find<'a>(
+        &self,
+        file: &str,
+        compiled: impl FnOnce() -> Compiled<'a>,
+    ) -> Result<SourceText, NoText> {
+        // Evidence costs far more than a search, and most files are not at hand.
+        let compiled = LazyCell::new(compiled);
         let mut reason = NoText::NotFound;
         for folder in &self.0 {
             let mut best: Option<(usize, SourceText)> = None;

@@ -37,10 +37,6 @@ impl Text {
         self.lines
     }
 
-    pub(super) fn line_count(&self) -> usize {
-        self.lines.len()
-    }
-
     /// Its bytes as they are, and as a checkout on another system may have them.
     fn spellings(&self) -> impl Iterator<Item = Vec<u8>> {
         let plain = self.bytes.strip_prefix(BOM).unwrap_or(&self.bytes);
@@ -70,6 +66,17 @@ impl Text {
         });
         let name = declared.unwrap_or_default().split([';', '/']).next().unwrap_or_default();
         name.trim().replace('`', "").replace('.', "/")
+    }
+
+    pub(super) fn declares_class(&self, name: &str) -> bool {
+        (1..=self.lines.len() as u32).filter_map(|line| self.code_on(line)).any(|code| {
+            let words: Vec<_> = code.split(|c| !is_in_word(c)).collect();
+            words.windows(2).any(|pair| matches!(pair[0], "class" | "object") && pair[1] == name)
+        })
+    }
+
+    pub(super) fn is_blank(&self, line: u32) -> bool {
+        self.lines.get(line.wrapping_sub(1) as usize).is_some_and(|text| text.trim().is_empty())
     }
 
     fn code_on(&self, line: u32) -> Option<&str> {

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::folder::{AS_COMPILED, Candidate, Folder, is_java};
+use super::folder::{AS_COMPILED, Candidate, Folder, NEIGHBOUR, is_java};
 use super::text::Text;
 use crate::code::source_evidence::SourceEvidence;
 use crate::code::{Identity, Mismatch};
@@ -39,7 +39,7 @@ pub(super) fn judge(
         return Some(Identity::Verified);
     }
     let is_moved = candidate.closeness != AS_COMPILED && !is_java(file);
-    if is_java(file) && text.package_path() != file.rsplit_once('/').map_or("", |(path, _)| path)
+    if is_java(file) && !is_in_package(file, candidate, text)
         || is_moved && belongs_to_namesake(compiled, folder, candidate)
     {
         return None;
@@ -81,9 +81,9 @@ impl Fit {
         let has_columns = WITH_COLUMNS.contains(&extension);
         let (mut misses, mut columns, mut names) = (0, 0, 0);
         for &(line, column) in &evidence.positions {
-            // Code that stands for a whole file gets line 1, and what Kotlin inlines gets lines
-            // past the end.
-            if line <= 1 || extension == "kt" && line as usize > text.line_count() {
+            // Code that stands for a whole file gets line 1. Kotlin gives lines past the end to what
+            // it inlines, and can give the line of a declaration's comment to what it generates.
+            if line <= 1 || extension == "kt" && !text.is_blank(line) {
                 continue;
             }
             let column = if has_columns { column } else { 0 };
@@ -102,6 +102,14 @@ impl Fit {
         }
         Self { misses, is_convincing: names > 1 || columns >= CONVINCING_COLUMNS }
     }
+}
+
+/// Whether `text` is of the package in `file`, and has its class if it does not have its name.
+fn is_in_package(file: &str, candidate: &Candidate, text: &Text) -> bool {
+    let (package, name) = file.rsplit_once('/').unwrap_or(("", file));
+    let class = name.split('.').next().unwrap_or(name);
+    text.package_path() == package
+        && (candidate.closeness != NEIGHBOUR || text.declares_class(class))
 }
 
 /// Whether the program has another source file for which this is the closer candidate.
