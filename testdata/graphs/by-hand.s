@@ -1,0 +1,43 @@
+# Layouts that a compiler makes only now and then. No function here has a loop.
+	.intel_syntax noprefix
+	.macro function name
+	.globl \name; .protected \name; .type \name, @function
+\name:
+	.endm
+
+	function give_up
+	push rax
+	call abort@PLT
+	.size give_up, .-give_up
+
+	function give_up_later
+	jmp give_up
+	.size give_up_later, .-give_up_later
+
+# What follows the call is another branch, which leads back to it.
+	.macro checks name, callee
+	function \name
+	test edi, edi
+	js 2f
+1:	call \callee
+	.p2align 4
+2:	test esi, esi
+	js 1b
+	jz 3f
+	ret
+3:	call \callee
+	.size \name, .-\name
+	.endm
+	checks own_callee, give_up_later
+	checks imported_callee, unheard_of@PLT
+
+# Go's check of the stack's size.
+	function go_step
+1:	cmp rsp, [r14 + 16]
+	jbe 2f
+	ret
+2:	call morestack@PLT
+	jmp 1b
+	.size go_step, .-go_step
+	.section .go.buildinfo, "a"
+	.byte 0
