@@ -157,6 +157,12 @@ impl Binary {
         Some(tail_calls.is_none_or(|targets| targets.into_iter().any(may_return)))
     }
 
+    pub(super) fn is_among_stubs(&self, address: Address) -> bool {
+        let mut tables =
+            [".plt", ".plt.sec", ".plt.got"].iter().filter_map(|it| self.elf.section(it));
+        tables.any(|(start, bytes)| address.offset_in(start, bytes.len() as u32).is_some())
+    }
+
     pub(super) fn is_go(&self) -> bool {
         [".go.buildinfo", ".gopclntab"].iter().any(|name| self.elf.section(name).is_some())
     }

@@ -56,7 +56,7 @@ impl Graph {
         for (index, instruction) in self.instructions.iter().enumerate() {
             // Padding depends on the address, and only a dump lists what cannot be reached of it.
             if instruction.flow == Flow::Data
-                || instruction.only_sampled
+                || instruction.unhashed
                 || patches::is_filler(instruction)
                 || !counts(index)
             {

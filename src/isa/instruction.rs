@@ -32,8 +32,8 @@ pub(crate) struct Instruction {
     hashed_callee: Option<Box<str>>,
     pub(crate) block: usize,
     pub(crate) ir: Option<usize>,
-    /// Found only because a sample hit it, so that it must not change the method's hash.
-    pub(crate) only_sampled: bool,
+    /// Whether the method's hash leaves it out: it lies in a cold part, or only a sample revealed it.
+    pub(crate) unhashed: bool,
 }
 
 /// Where an instruction lies, and who wrote its text.
@@ -70,7 +70,7 @@ impl Instruction {
             flow,
             block: 0,
             ir: None,
-            only_sampled: false,
+            unhashed: false,
         }
     }
 

@@ -6,7 +6,8 @@
 //!
 //! The other modules answer questions in terms of operations: what an instruction reads and writes
 //! (`effects`), which of its bits the linker fills in (`patches`), which addresses the JIT built
-//! into it (`jit`), and whether it is part of a known idiom (`idioms`, `vectors`).
+//! into it (`jit`), how it takes part in control flow (`jumps`), and whether
+//! it is part of a known idiom (`idioms`, `vectors`).
 
 // What an instruction is.
 mod effects;
@@ -32,6 +33,7 @@ mod disassembler;
 // What they mean.
 pub(crate) mod idioms;
 pub(crate) mod jit;
+pub(crate) mod jumps;
 pub(crate) mod patches;
 pub(crate) mod stored;
 pub(crate) mod vectors;

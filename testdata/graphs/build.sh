@@ -18,4 +18,8 @@ build x86_64-clang $clang -O2 -fbasic-block-sections=list=hot-blocks.txt $shared
 build x86_64-clang-O0 $clang -O0 $shared
 build arm64-gcc aarch64-linux-gnu-gcc -O2 -freorder-blocks-and-partition --param=case-values-threshold=4 $shared
 build arm64-clang $clang --target=aarch64-linux-gnu -O2 $shared
+build arm-gcc arm-linux-gnueabihf-gcc -O2 $shared
+build x86-gcc-stripped i686-linux-gnu-gcc -O2 -s $shared
+build riscv64-gcc riscv64-linux-gnu-gcc -O2 $shared
 build by-hand gcc -shared by-hand.s -Wl,-z,noexecstack
+build big gcc -shared big.s -Wl,-z,noexecstack

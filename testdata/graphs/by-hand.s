@@ -1,4 +1,4 @@
-# Layouts that a compiler makes only now and then. No function here has a loop.
+# Layouts that a compiler makes only now and then. Only the last function has a loop.
 	.intel_syntax noprefix
 	.macro function name
 	.globl \name; .protected \name; .type \name, @function
@@ -41,3 +41,20 @@
 	.size go_step, .-go_step
 	.section .go.buildinfo, "a"
 	.byte 0
+
+# LLVM can make a cold part a function of its own. This loop has one.
+	.text
+	function outlined
+1:	test edi, edi
+	jns 2f
+	call outlined.cold.1
+2:	dec edi
+	jnz 1b
+	ret
+	.size outlined, .-outlined
+
+	.type outlined.cold.1, @function
+outlined.cold.1:
+	neg edi
+	ret
+	.size outlined.cold.1, .-outlined.cold.1

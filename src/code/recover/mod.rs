@@ -3,10 +3,15 @@
 //! `walk` follows control flow to tell instructions from data. `switches` then finds the targets of
 //! indirect jumps, and `blocks` and `loops` give the instructions their structure. Where `dead_ends`
 //! finds that a loop is closed by a call that never returns, those two are run again.
+//!
+//! Both `walk` and `switches` ask `trace` where one jump leads. It searches the jump's `history`
+//! for one of the `tables`, whose length `bounds` finds.
 
 mod blocks;
+mod bounds;
 mod dead_ends;
 mod decoder;
+mod history;
 mod loops;
 mod switches;
 mod tables;
@@ -54,7 +59,7 @@ pub(super) fn function(
             }
             if found.has_indirect_jumps {
                 transfers.switches =
-                    switches::find(&graph, &mut decoder, &found, &transfers, &landing_pads);
+                    switches::find(&graph, &decoder, &found, &transfers, &landing_pads);
             }
             (graph, found, transfers)
         })?;

@@ -11,6 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::blocks::Transfers;
 use super::decoder::Decoder;
+use super::history::{History, Order};
 use super::tables::{Bound, Table};
 use super::trace::{self, Destination};
 use super::walk::Found;
@@ -40,11 +41,13 @@ struct Shared {
     table: Table,
     /// The loosest of its jumps'.
     bound: Bound,
+    /// Whether its entries are distances from a label, as in `&&handler - &&base`.
+    is_from_label: bool,
 }
 
 struct Search<'a, 'd> {
     graph: &'a Graph,
-    decoder: &'a mut Decoder<'d>,
+    decoder: &'a Decoder<'d>,
     found: &'a Found,
     transfers: &'a Transfers,
     is_reached: Vec<bool>,
@@ -64,7 +67,7 @@ struct Search<'a, 'd> {
 /// `landing_pads` and the other targets in `transfers` are reached without any indirect jump.
 pub(super) fn find(
     graph: &Graph,
-    decoder: &mut Decoder,
+    decoder: &Decoder,
     found: &Found,
     transfers: &Transfers,
     landing_pads: &[usize],
@@ -79,7 +82,7 @@ pub(super) fn find(
         previous: vec![None; count],
         pending: VecDeque::new(),
         tables: IndexMap::new(),
-        table_starts: found.tables.values().map(|table| table.slot(0)).collect(),
+        table_starts: found.tables.values().map(|(table, _)| table.slot(0)).collect(),
         open: Vec::new(),
         budget: (1 << 20) + 64 * count,
     };
@@ -133,18 +136,23 @@ impl Search<'_, '_> {
             *budget = budget.checked_sub(1)?;
             previous[index]
         });
-        let traced = trace::destination(self.decoder, path.map(|at| &graph.instructions[at]));
+        let history = History::new(Order::Path, path.map(|at| &graph.instructions[at]));
+        let traced = trace::destination(self.decoder, history);
+        let open = match traced {
+            Destination::Table(table, bound) if self.join(jump, table, bound) => return,
+            // A tail call through a table of functions.
+            Destination::Table(table, _) if self.leads_to_code(&table) => return,
+            Destination::Outside => return,
+            // A table that is filled at run time, or a path through a call that does not return.
+            Destination::Table(table, _) if table.holds_addresses() => Destination::Indexed,
+            Destination::Table(..) => Destination::Computed,
+            other => other,
+        };
         let nearby = self.found.tables.get(&graph.instructions[jump].offset);
-        match traced {
-            Destination::Table(table, bound) if self.join(jump, table, bound) => {}
-            // A table of functions.
-            Destination::Table(table, _) if self.leads_to_code(&table) => {}
-            // The path may have passed a call that does not return.
-            Destination::Table(..) => self.open.push((jump, Destination::Indexed)),
-            Destination::Caller => {}
-            Destination::Computed if nearby.is_some_and(|&it| self.join(jump, it, Bound::None)) => {
-            }
-            other => self.open.push((jump, other)),
+        let is_joined = open != Destination::Loaded
+            && nearby.is_some_and(|&(table, bound)| self.join(jump, table, bound));
+        if !is_joined {
+            self.open.push((jump, open));
         }
     }
 
@@ -163,7 +171,10 @@ impl Search<'_, '_> {
             }
             self.pending.extend(cases.iter().map(|&(_, to)| (Some(jump), to)));
             self.table_starts.insert(table.slot(0));
-            let new = Shared { switch: Switch::default(), table, bound };
+            let is_from_label = table.width == 4
+                && table.base != table.address
+                && self.decoder.offset_of(table.base).is_some();
+            let new = Shared { switch: Switch::default(), table, bound, is_from_label };
             let shared = self.tables.entry(table).or_insert(new);
             shared.bound = bound;
             if cases.len() > shared.switch.cases.len() {
@@ -237,6 +248,8 @@ impl Search<'_, '_> {
         match self.open[..] {
             // One label alone is more likely dead code, beside a tail call.
             _ if orphans.len() < 2 => {}
+            // Each of the linker's stubs is an orphan that jumps through a pointer.
+            _ if self.decoder.binary.is_among_stubs(self.decoder.start) => {}
             [] if gotos.is_empty() => {}
             [] => switches.push(Switch::untabled(gotos, orphans, true)),
             [(jump, _)] if gotos.is_empty() => {
@@ -256,9 +269,10 @@ impl Switch {
 }
 
 impl Shared {
-    /// A `goto *table[opcode]` takes a whole address from the table, and checks no range.
+    /// A `goto *table[opcode]` checks no range, and mostly takes a whole address from the table.
     fn may_hold_labels(&self) -> bool {
-        self.table.holds_addresses() && !matches!(self.bound, Bound::Compared(_))
+        (self.table.holds_addresses() || self.is_from_label && self.switch.jumps.len() > 1)
+            && !matches!(self.bound, Bound::Compared(_))
     }
 
     /// A compiler copies the jump of a `switch` a few times at most. In position-independent code

@@ -9,17 +9,18 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::decoder::{Decoded, Decoder};
+use super::history::{History, Order};
 use super::tables::{Bound, Table};
 use super::trace::{self, Destination};
 use crate::graph::{Address, Flow, Instruction, Isa, Offset, Target};
-use crate::isa::Kind;
+use crate::isa::jumps;
 
 /// What the walk has learnt besides the instructions.
 #[derive(Default)]
 pub(super) struct Found {
     bytes: Vec<Byte>,
     /// The tables that the code directly before their jumps names, by the offset of the jump.
-    pub(super) tables: FxHashMap<Offset, Table>,
+    pub(super) tables: FxHashMap<Offset, (Table, Bound)>,
     /// Calls to functions that are known by name never to return.
     pub(super) dead_ends: Vec<Offset>,
     pub(super) exits: Vec<Exit>,
@@ -60,6 +61,7 @@ struct Walk<'a, 'd> {
     /// Tables whose length no comparison gives away. They are read once all else has been followed.
     unbounded: Vec<Table>,
     known_tables: FxHashSet<(Table, u32)>,
+    /// Where the tables in `unbounded` start. Another table ends there.
     table_starts: FxHashSet<Address>,
     indirect_jumps: usize,
     /// Whether an instruction was unknown, or two overlapped, so that boundaries are in doubt.
@@ -93,7 +95,7 @@ pub(super) fn walk(decoder: &mut Decoder, sampled: &[Offset]) -> (Vec<Instructio
 
     let Walk { decoder, bytes, mut instructions, found, .. } = walk;
     for (number, instruction) in instructions.iter_mut().enumerate() {
-        instruction.only_sampled |= number >= unsampled || decoder.is_cold(instruction.offset);
+        instruction.unhashed |= number >= unsampled || decoder.is_cold(instruction.offset);
     }
     instructions.sort_by_key(|instruction| instruction.offset);
     (instructions, Found { bytes, ..found })
@@ -158,6 +160,7 @@ impl Walk<'_, '_> {
                 self.run_from(start);
             }
             let Some(table) = self.unbounded.pop() else { return };
+            self.table_starts.remove(&table.slot(0));
             self.read_table(&table, Bound::None);
         }
     }
@@ -203,14 +206,17 @@ impl Walk<'_, '_> {
         }
         let window = &self.bytes[jump.index().saturating_sub(LOOK_BACK)..=jump.index()];
         let earlier = starts_backwards(window).map(|number| &self.instructions[number]);
-        let Destination::Table(table, bound) = trace::destination(self.decoder, earlier) else {
+        let history = History::new(Order::Addresses, earlier);
+        let Destination::Table(table, bound) = trace::destination(self.decoder, history) else {
             return;
         };
-        self.found.tables.insert(jump, table);
-        self.table_starts.insert(table.slot(0));
+        self.found.tables.insert(jump, (table, bound));
         if self.known_tables.insert((table, bound.most())) {
             match bound {
-                Bound::None => self.unbounded.push(table),
+                Bound::None => {
+                    self.table_starts.insert(table.slot(0));
+                    self.unbounded.push(table);
+                }
                 _ => self.read_table(&table, bound),
             }
         }
@@ -266,12 +272,7 @@ impl Walk<'_, '_> {
             return Some(step);
         }
         let Decoded { instruction, .. } = self.decoder.decode(offset);
-        let text = instruction.text.as_str();
-        let does_nothing = instruction.kind() == Kind::Nop
-            || matches!(text, "int3" | "mov r8, r8" | "mov esi, esi")
-            || text.starts_with("lea esi, [esi") && !text.contains('+')
-            || text.starts_with("lea edi, [edi") && !text.contains('+');
-        does_nothing.then_some(instruction.bytes.len())
+        jumps::is_padding(&instruction).then_some(instruction.bytes.len())
     }
 
     fn search_gaps(&mut self) {
@@ -291,10 +292,8 @@ impl Walk<'_, '_> {
     fn follow_gap(&mut self, offset: Offset) {
         let first = self.instructions.len();
         self.follow(offset);
-        // The hash in stored reports leaves out a gap's first instruction if its callee has `nop`
-        // in its name, and a hash must never change.
         if let Some(instruction) = self.instructions.get_mut(first) {
-            instruction.only_sampled = instruction.text.contains("nop");
+            instruction.unhashed = jumps::is_hashed_as_padding(instruction);
         }
     }
 
