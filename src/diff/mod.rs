@@ -70,7 +70,10 @@ pub(crate) struct Diff {
 
 impl Diff {
     pub(crate) fn new(paths: [&Path; 2], method: Option<&str>) -> Result<Self> {
-        let reports = [read::report(paths[0])?, read::report(paths[1])?];
+        let [mut before, mut after] = [read::report(paths[0])?, read::report(paths[1])?];
+        spelling::name_cold_parts(&mut before, &after);
+        spelling::name_cold_parts(&mut after, &before);
+        let reports = [before, after];
         let labels = reports.each_ref().map(|report| shown_source(&report.label).into_owned());
         compatibility::check_scopes(&reports)?;
         let mut warnings = Vec::new();

@@ -8,7 +8,7 @@ use std::hash::Hash;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use super::clones::is_numbered;
+use super::clones::{is_cold_part, is_numbered};
 use super::pair::{Code, Pair};
 use super::read::Budget;
 use super::similar;
@@ -34,7 +34,7 @@ pub(super) fn pair<'a>(reports: &'a [Report; 2], event: &str) -> Vec<Pair<'a>> {
     }
     groups.join_clones();
     // What is left of the nameless code goes by its address, or by its file if it has no graph.
-    groups.link(Among::Unpaired, |it| Some((it.name, file_name(it.file))));
+    groups.link(Among::Unpaired, |it| Some((it.source_name, file_name(it.file))));
     groups.into_pairs(event)
 }
 
@@ -129,13 +129,14 @@ impl<'c, 'a> Groups<'c, 'a> {
     /// Lets the other clones of a renamed function follow the one that found its partner.
     fn join_clones(&mut self) {
         let key = |code: &Code<'a>| (code.side, code.source_name, code.file);
-        let named = self.code.iter().enumerate().filter(|(_, code)| code.is_named());
         let (paired, unpaired): (Vec<_>, Vec<_>) =
-            named.partition(|&(index, _)| self.paired[index]);
+            self.code.iter().enumerate().partition(|&(index, _)| self.paired[index]);
         let paired: FxHashMap<_, _> =
             paired.into_iter().map(|(at, code)| (key(code), at)).collect();
         for (index, code) in unpaired {
-            if let Some(&clone) = paired.get(&key(code)) {
+            if (code.is_named() || is_cold_part(code.name))
+                && let Some(&clone) = paired.get(&key(code))
+            {
                 self.join(index, clone);
             }
         }

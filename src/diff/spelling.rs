@@ -5,8 +5,11 @@
 
 use std::borrow::Cow;
 
+use rustc_hash::FxHashMap;
+
 use super::stored::Report;
 use crate::names::{demangle, shown_file};
+use crate::text::file_name;
 
 pub(super) fn update(report: &mut Report) {
     for method in &mut report.methods {
@@ -22,6 +25,27 @@ pub(super) fn update(report: &mut Report) {
     }
     if let Some(method) = &mut report.scope.method {
         respell(method, demangle);
+    }
+}
+
+/// An older report lists a cold part by itself, and in a stripped file it has no name to tell that
+/// by. It gets one from the function that includes it in the other report.
+pub(super) fn name_cold_parts(report: &mut Report, other: &Report) {
+    if report.methods.iter().any(|method| !method.cold_parts.is_empty()) {
+        return;
+    }
+    let mut owners = FxHashMap::default();
+    for method in &other.methods {
+        let place = |address: u64| (file_name(&method.file), address);
+        owners.extend(method.cold_parts.iter().map(|part| (place(part.address), &method.name)));
+    }
+    for method in &mut report.methods {
+        let owner = owners.get(&(file_name(&method.file), method.address));
+        if let Some(owner) =
+            owner.filter(|_| method.name.ends_with(&format!("+{:#x}", method.address)))
+        {
+            method.name = format!("{owner} [clone .cold]");
+        }
     }
 }
 

@@ -130,6 +130,8 @@ pub(super) struct Method {
     #[serde(default, deserialize_with = "whole")]
     pub(super) address: u64,
     #[serde(default)]
+    pub(super) cold_parts: Vec<ColdPart>,
+    #[serde(default)]
     pub(super) isa: String,
     #[serde(default)]
     pub(super) origin: String,
@@ -145,6 +147,12 @@ pub(super) struct Method {
     pub(super) loops: Vec<Loop>,
     /// Nine tenths of a report, and needed for few methods: a list of [`Block`], not yet parsed.
     pub(super) blocks: Box<RawValue>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct ColdPart {
+    #[serde(deserialize_with = "whole")]
+    pub(super) address: u64,
 }
 
 #[derive(Deserialize)]

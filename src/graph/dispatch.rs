@@ -21,9 +21,7 @@ const LEAST_HANDLERS: usize = 8;
 pub(crate) struct DispatchLoop {
     /// An index into [`Graph::loops`].
     pub(crate) index: usize,
-    /// The block whose successors the handlers are: a dispatcher, or a `switch`.
-    pub(crate) block: usize,
-    /// In the order of that block's successors. One that leaves the loop for good is not listed.
+    /// In address order. One that leaves the loop for good is not listed.
     pub(crate) handlers: Vec<Handler>,
 }
 
@@ -61,7 +59,7 @@ impl Graph {
         }
         let loops = best.into_iter().enumerate().filter_map(|(index, best)| {
             let (.., block) = best?;
-            Some(DispatchLoop { index, block, handlers: self.handlers_of(block, index) })
+            Some(DispatchLoop { index, handlers: self.handlers_of(block, index) })
         });
         loops.collect()
     }

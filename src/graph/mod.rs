@@ -3,7 +3,6 @@
 //! A graph read from a dump and one recovered from machine code are the same type. Nothing here
 //! knows of samples.
 
-pub(crate) mod assembly;
 mod cold_parts;
 mod depth_first;
 mod dispatch;

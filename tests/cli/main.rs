@@ -9,6 +9,7 @@ mod branches;
 mod events;
 mod formats;
 mod gate;
+mod graphs;
 mod hashes;
 mod imports;
 mod matching;

@@ -14,6 +14,8 @@ pub(super) struct MethodJson<'a> {
     shared: bool,
     file: String,
     address: u64,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    cold_parts: Vec<ColdPartJson>,
     isa: &'a str,
     origin: &'a str,
     identity: &'a str,
@@ -33,6 +35,13 @@ pub(super) struct MethodJson<'a> {
     loops: Vec<LoopJson<'a>>,
     blocks: Vec<BlockJson<'a>>,
     edges: Vec<EdgeJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ColdPartJson {
+    offset: u32,
+    address: u64,
+    size: u32,
 }
 
 #[derive(Serialize)]
@@ -119,12 +128,18 @@ impl<'a> MethodJson<'a> {
             parent: frame.parent,
             approximate: frame.approximate,
         });
+        let cold_parts = graph.cold_parts.all().iter().map(|part| ColdPartJson {
+            offset: part.offset.0,
+            address: part.symbol.start.0,
+            size: part.symbol.size,
+        });
         Self {
             name: row.name(),
             aliases: row.aliases().collect(),
             shared: method.is_shared(),
             file: method.file(),
             address: method.address().0,
+            cold_parts: cold_parts.collect(),
             isa: graph.isa.name(),
             origin: graph.origin.name(),
             identity: if method.is_unverified() { "unverified" } else { "verified" },
