@@ -4,6 +4,9 @@ use smallvec::SmallVec;
 
 use crate::recording::Cost;
 
+/// Below this many samples, a figure is off by a fifth or more too often to be stated plainly.
+pub(crate) const ENOUGH_SAMPLES: u64 = 20;
+
 /// A cost for each series, which is one event of one recording. They are kept apart because a
 /// ratio may only compare events of the same run; the profile's `Event::of` adds them up.
 #[derive(Clone, Debug, Default)]

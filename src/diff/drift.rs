@@ -5,7 +5,7 @@
 //! by its sampling error, plus the scatter that all references show beyond that error.
 
 use super::noise::FractionalCost;
-use crate::profile::analysis::ENOUGH_SAMPLES;
+use crate::profile::ENOUGH_SAMPLES;
 
 /// Between real runs, even the best sampled methods stray this far from the drift.
 const LEAST_SCATTER: f64 = 0.02;

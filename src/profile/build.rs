@@ -3,11 +3,11 @@
 use anyhow::Result;
 use indicatif::ProgressBar;
 
-use super::analysis::ratios::Ratios;
 use super::events::{self, Event};
 use super::id::FunctionId;
 use super::inputs::{Depth, Inputs};
 use super::model::{Lazy, Profile};
+use super::ratios::Ratios;
 use super::{doubts, record};
 use crate::code::Locator;
 use crate::code::source::SourceFolders;

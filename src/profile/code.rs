@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use super::analysis::branches::Branches;
+use super::branches::Branches;
 use super::stacks::Call;
 use super::sums::Sum;
 use crate::costs::Costs;

@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::ops::Deref;
 use std::sync::{Arc, LazyLock};
 
-use super::analysis::branches::{Branches, EdgeCounts};
+use super::branches::{Branches, EdgeCounts};
 use super::code::Code;
 use super::function::Function;
 use super::id::FunctionId;

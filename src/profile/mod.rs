@@ -6,6 +6,7 @@
 //! the profile need not know who reads it, and a reader pays only for what it looks at.
 
 pub(crate) mod analysis;
+pub(crate) mod branches;
 mod build;
 mod code;
 mod coverage;
@@ -17,12 +18,13 @@ mod inputs;
 mod lines;
 mod method;
 mod model;
+pub(crate) mod ratios;
 mod record;
 mod source;
 mod stacks;
 mod sums;
 
-pub(crate) use crate::costs::{Costs, Hotness, percent};
+pub(crate) use crate::costs::{Costs, ENOUGH_SAMPLES, Hotness, percent};
 pub(crate) use crate::placement::gap::Kind;
 pub(crate) use coverage::Coverage;
 pub(crate) use events::Event;

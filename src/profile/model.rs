@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use super::analysis::branches::{self, BranchRecord};
-use super::analysis::ratios::Ratios;
+use super::branches::{self, BranchRecord};
 use super::events::Event;
 use super::id::FunctionId;
+use super::ratios::Ratios;
 use super::record::Record;
 use super::source::SourceFile;
 use super::stacks::{self, Stacks};
@@ -45,6 +45,9 @@ pub(crate) struct Profile {
     pub(super) lazy: Lazy,
 }
 
+/// A compiled file, and a path in its debug info.
+type SourceKey = (usize, Arc<str>);
+
 /// What is worked out on first use. None of it may use rayon: a thread that waits for a cell while
 /// it steals the work that needs the same cell would wait for ever.
 #[derive(Default)]
@@ -52,8 +55,7 @@ pub(super) struct Lazy {
     stacks: OnceLock<Option<Stacks>>,
     branch_records: OnceLock<FxHashMap<FunctionId, Vec<BranchRecord>>>,
     pub(super) labels: OnceLock<Vec<String>>,
-    /// By compiled file, and path in its debug info.
-    pub(super) source_files: Mutex<FxHashMap<(usize, Arc<str>), Arc<SourceFile>>>,
+    pub(super) source_files: Mutex<FxHashMap<SourceKey, Arc<SourceFile>>>,
     diagnostics: Mutex<IndexSet<Diagnostic>>,
 }
 

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::profile::analysis::ENOUGH_SAMPLES;
-use crate::profile::analysis::ratios::Reading;
+use crate::profile::ENOUGH_SAMPLES;
+use crate::profile::ratios::Reading;
 use crate::profile::{Costs, Event, Hotness, Profile};
 
 /// What some code cost in every event.

@@ -5,7 +5,7 @@ use super::method::MethodView;
 use super::rows::{CallRow, Line};
 use crate::graph::{Block, Flow, Frame, Instruction, Overhead, Target};
 use crate::isa::Data;
-use crate::profile::analysis::branches::EdgeCounts;
+use crate::profile::branches::EdgeCounts;
 use crate::profile::{Costs, Event};
 use crate::recording::Cycles;
 use crate::text::grouped;

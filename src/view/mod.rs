@@ -15,7 +15,7 @@ mod rows;
 mod selection;
 mod source;
 
-pub(crate) use crate::profile::analysis::ratios::Reading;
+pub(crate) use crate::profile::ratios::Reading;
 pub(crate) use figures::{Figure, Figures};
 pub(crate) use instructions::{BlockRow, InstructionRow};
 pub(crate) use links::Links;

@@ -172,7 +172,7 @@ fn counts_per_instruction_equal_perf_scripts() {
         }
         sandbox
             .run(&format!("report {callee}"))
-            .prints(&[&format!("inlined in {function}"), "Hottest source lines"]);
+            .prints(&[&format!("inlined in {function}"), "\nSource  "]);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::profile::analysis::ratios::Reading;
+use crate::profile::ratios::Reading;
 use crate::profile::{Costs, Event, Method, Profile};
 use crate::view::{MethodView, View};
 

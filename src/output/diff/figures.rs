@@ -6,7 +6,7 @@ use anstyle::Style;
 
 use crate::diff::{Cost, Costs, Diff, Ratios, difference, is_clock};
 use crate::output::text::page::{Cell, Column, DIM, PLAIN, Page};
-use crate::profile::analysis::{ENOUGH_SAMPLES, ratios};
+use crate::profile::{ENOUGH_SAMPLES, ratios};
 
 /// A count of `event`, to three digits.
 pub(super) fn amount(event: &str, count: f64) -> String {

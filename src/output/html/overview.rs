@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::figures::{Figures, Place, Row, Timing};
 use crate::diagnostic::explain_no_samples;
 use crate::names::Name;
-use crate::profile::analysis::ENOUGH_SAMPLES;
+use crate::profile::ENOUGH_SAMPLES;
 use crate::profile::{Costs, Hotness};
 use crate::view::{self, Audience, Figure, FunctionRow, Links, Overview, View};
 

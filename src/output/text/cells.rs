@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 
 use super::page::{ACCENT, Cell, Column, DIM, PLAIN};
-use crate::profile::analysis::ratios::Reading;
+use crate::profile::ratios::Reading;
 use crate::profile::{Event, Hotness, Profile};
 use crate::view::{Figure, Figures, LoopRow};
 

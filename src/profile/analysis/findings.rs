@@ -4,7 +4,7 @@
 use rayon::prelude::*;
 
 use super::loops::Loop;
-use crate::costs::Costs;
+use crate::costs::{Costs, ENOUGH_SAMPLES};
 use crate::graph::{Origin, SourceLine};
 use crate::names::Name;
 use crate::profile::function::Function;
@@ -28,7 +28,7 @@ pub(crate) struct Finding<'p> {
 }
 
 /// Twice what a figure needs, because a finding is the largest of many figures.
-const LEAST_SAMPLES: u64 = 2 * super::ENOUGH_SAMPLES;
+const LEAST_SAMPLES: u64 = 2 * ENOUGH_SAMPLES;
 /// Percentages: of the profile for any finding, and for a loop to be named for its heat alone.
 const LEAST_SHARE: f64 = 1.0;
 const HOT_LOOP: f64 = 10.0;

@@ -1,8 +1,7 @@
 //! Ratios of events, defined and graded as `perf stat` does.
 
-use super::ENOUGH_SAMPLES;
-use crate::costs::Costs;
-use crate::profile::events::{Event, Series};
+use super::events::{Event, Series};
+use crate::costs::{Costs, ENOUGH_SAMPLES};
 
 pub(crate) struct Definition {
     /// In JSON.
@@ -139,7 +138,7 @@ pub(crate) struct Reading<'a> {
 }
 
 impl Ratios {
-    pub(in crate::profile) fn new(events: &[Event]) -> Self {
+    pub(super) fn new(events: &[Event]) -> Self {
         let ratios = DEFINITIONS.iter().filter_map(|definition| {
             let named = |names: &'static [&str]| {
                 events.iter().filter(move |event| names.contains(&event.base.as_str()))

@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::id::FunctionId;
 use crate::costs::percent;
 use crate::graph::{Graph, Offset};
-use crate::profile::id::FunctionId;
 use crate::recording::{BranchCounts, Cycles, Location, Recording};
 
 /// A trip count needs to have seen the loop left this often.
@@ -98,7 +98,7 @@ pub(crate) struct BranchRecord {
 }
 
 /// `locate` finds the function and the offset of a location in the recording with that number.
-pub(in crate::profile) fn by_function(
+pub(super) fn by_function(
     recordings: &[Recording],
     locate: impl Fn(usize, &Location) -> (FunctionId, Offset),
 ) -> FxHashMap<FunctionId, Vec<BranchRecord>> {
@@ -123,7 +123,7 @@ pub(in crate::profile) fn by_function(
 }
 
 impl Branches {
-    pub(in crate::profile) fn new(graph: &Graph, entries: &[BranchRecord]) -> Self {
+    pub(super) fn new(graph: &Graph, entries: &[BranchRecord]) -> Self {
         let instructions = &graph.instructions;
         // Instructions have the same number if control can run from one to the other unrecorded.
         let mut stretch = vec![0; instructions.len()];
