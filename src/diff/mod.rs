@@ -25,6 +25,7 @@ mod noise;
 mod pair;
 mod pairing;
 mod read;
+mod same_code;
 mod selection;
 mod similar;
 mod spelling;

@@ -1,10 +1,9 @@
 //! One function, as both reports have it.
 
-use rustc_hash::FxHashSet;
-
 use super::clones::{is_cold_part, source_name};
 use super::features::Features;
 use super::read::Budget;
+use super::same_code;
 use super::stored::{Block, Cost, Costs, Method, Report};
 use crate::names::{DEDUPED, Name};
 
@@ -135,8 +134,8 @@ impl<'a> Pair<'a> {
     fn compare_code(&self, event: &str, budget: &mut Budget) -> Option<bool> {
         let [(cold_before, main_before), (cold_after, main_after)] = [0, 1]
             .map(|side| self.graphs(side).partition::<Vec<_>, _>(|it| is_cold_part(&it.name)));
-        let main = hashes_differ([&main_before, &main_after], event);
-        let cold = hashes_differ([&cold_before, &cold_after], event);
+        let main = code_differs([&main_before, &main_after], event, budget);
+        let cold = code_differs([&cold_before, &cold_after], event, budget);
         main.max(cold).or_else(|| {
             let part = cold_before.first().or(cold_after.first())?;
             let whole = main_before.first().or(main_after.first())?;
@@ -147,19 +146,20 @@ impl<'a> Pair<'a> {
 }
 
 /// `None` unless both sides have a graph.
-fn hashes_differ(graphs: [&[&Method]; 2], event: &str) -> Option<bool> {
+fn code_differs(graphs: [&[&Method]; 2], event: &str, budget: &mut Budget) -> Option<bool> {
     // A compilation that hardly ran is in one report and not in the other by chance.
     const NEGLIGIBLE: f64 = 0.05;
     if graphs.iter().any(|graphs| graphs.is_empty()) {
         return None;
     }
-    let hashes = graphs.map(|it| it.iter().map(|it| &it.code_hash).collect::<FxHashSet<_>>());
+    let is_shared = same_code::shared(graphs, budget);
     let has_other_code = |side: usize| {
         let count = |method: &&Method| method.costs.of(event).count as f64;
-        let other = graphs[side].iter().filter(|it| !hashes[1 - side].contains(&it.code_hash));
-        other.map(count).sum::<f64>() > NEGLIGIBLE * graphs[side].iter().map(count).sum::<f64>()
+        let other = graphs[side].iter().zip(&is_shared[side]).filter(|(_, is_shared)| !**is_shared);
+        let other: f64 = other.map(|(method, _)| count(method)).sum();
+        other > NEGLIGIBLE * graphs[side].iter().map(count).sum::<f64>()
     };
-    Some(hashes[0].is_disjoint(&hashes[1]) || has_other_code(0) || has_other_code(1))
+    Some(!is_shared[0].contains(&true) || has_other_code(0) || has_other_code(1))
 }
 
 /// Whether the graph of `whole` has all of the instructions of `part`.

@@ -1,5 +1,7 @@
 //! The grammar of one line of a pass.
 
+use std::ops::Range;
+
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till, take_while1};
 use nom::character::complete::{char, digit1, hex_digit1, space0, space1};
@@ -8,7 +10,7 @@ use nom::number::complete::hex_u32;
 use nom::sequence::{delimited, preceded, terminated};
 use nom::{IResult, Parser};
 
-use crate::graph::Offset;
+use crate::graph::{Graph, Offset};
 
 /// Ends an IR instruction's free text.
 const TERMINATOR: &[u8] = b"<|@";
@@ -85,6 +87,24 @@ pub(crate) struct Code<'a> {
     pub(crate) offset: Offset,
     pub(super) hex: &'a [u8],
     pub(super) text: &'a [u8],
+}
+
+impl Code<'_> {
+    /// The instruction of `graph` that starts where this line does, and those that start inside it.
+    /// They differ from the line only where ART's listing of x86 was wrong, and was decoded again.
+    pub(crate) fn instructions_in(&self, graph: &Graph) -> (Option<usize>, Range<usize>) {
+        let Some(first) = graph.instruction_over(self.offset) else { return (None, 0..0) };
+        let (instruction, end) =
+            (&graph.instructions[first], self.offset.index() + self.hex.len() / 2);
+        // A wrong line can reach into the next IR instruction, whose code has lines of its own.
+        let later = graph.instructions[first + 1..].iter();
+        let inside =
+            later.take_while(|next| next.offset.index() < end && next.ir == instruction.ir);
+        (
+            (instruction.offset == self.offset).then_some(first),
+            first + 1..first + 1 + inside.count(),
+        )
+    }
 }
 
 /// `0x00000004: d503201f nop`.

@@ -104,7 +104,8 @@ pub(super) fn shown_isa(text: &[u8]) -> Option<Isa> {
     memmem::find_iter(text, b"\n0x").find_map(|at| {
         let line = text[at + 1..].split(|&byte| byte == b'\n').next()?;
         let code = lines::code(line.trim_ascii_end())?;
-        art::isa_of_line(code.hex, &decode(code.text))
+        let is_right_aligned = line.get("0x00000000:".len()..)?.starts_with(b"  ");
+        art::isa_of_line(is_right_aligned, code.hex, decode(code.text).trim())
     })
 }
 

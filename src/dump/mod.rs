@@ -152,6 +152,7 @@ impl Dump {
                     &self.read(pass.stored_at, pass.span.end - pass.span.start).ok()?,
                 )
             });
+            // Every real method that is longer than a few instructions shows one.
             shown.unwrap_or(Isa::Arm64)
         })
     }

@@ -105,8 +105,8 @@ fn describe_access(operation: &mut Operation, line: &Line, here: u64) {
     let is_pair =
         mnemonic.starts_with("casp") || rest.ends_with('p') && family != "sw" || rest == "psw";
     let values = if is_pair { 0b11 } else { 0b1 };
-    // A load of one lane keeps the others.
-    let keeps_lanes = line.operands.contains("}[");
+    // A load of one lane keeps the others, and a load of a pointer's tag keeps the address.
+    let keeps_lanes = line.operands.contains("}[") || mnemonic == "ldg";
     (operation.kind, operation.written, operation.updated) = match family {
         "pr" => (Kind::Prefetch, 0, 0),
         "ca" => (Kind::Exchange, values, values),
@@ -177,7 +177,7 @@ fn describe_computation(operation: &mut Operation, line: &Line, here: u64) {
     let sets_flags = only_sets_flags
         || matches!(
             mnemonic,
-            "adds" | "subs" | "ands" | "bics" | "adcs" | "sbcs" | "negs" | "ngcs"
+            "adds" | "subs" | "ands" | "bics" | "adcs" | "sbcs" | "negs" | "ngcs" | "subps"
         )
         || is_predicate
             && (starts_with_any(mnemonic, &["while", "cmp", "match", "nmatch"])
@@ -185,7 +185,7 @@ fn describe_computation(operation: &mut Operation, line: &Line, here: u64) {
     operation.set(Trait::SetsFlags, sets_flags);
     operation.set(
         Trait::ReadsFlags,
-        starts_with_any(mnemonic, &["adc", "sbc", "ngc", "ccm", "csel", "csin", "csneg"]),
+        starts_with_any(mnemonic, &["adc", "sbc", "ngc", "ccm", "csel", "csin", "csneg", "rmif"]),
     );
     operation.set(Trait::Signed, starts_with_any(mnemonic, &["sxt", "sshll"]));
     operation.written = u8::from(!only_sets_flags && mnemonic != "wrffr");
@@ -235,21 +235,31 @@ fn kind(mnemonic: &str) -> Kind {
         other if other.starts_with("fcvt") => Kind::Convert,
         // Capstone's `(unknown)`, and ART's `unimplemented` and `unallocated`.
         other if starts_with_any(other, &["(", "unimpl", "unalloc"]) => Kind::Unknown,
+        // These copy and fill memory, and change more than an operation can say.
+        other
+            if starts_with_any(
+                other,
+                &["cpyf", "cpyp", "cpym", "cpye", "setg", "setp", "setm", "sete"],
+            ) =>
+        {
+            Kind::Unknown
+        }
         _ => Kind::Other,
     }
 }
 
 /// Whether the result keeps a part of the first operand, or adds to it.
 fn reads_destination(mnemonic: &str) -> bool {
-    // Signed, unsigned, floating-point, rounding and saturating forms differ only at the start.
+    // Signed, unsigned, floating-point, rounding and saturating forms differ only in their first
+    // letters. Of `sdot` this leaves `ot`, and of `sqdecw` it leaves `ecw`.
     let stem = mnemonic.trim_start_matches(['s', 'u', 'f', 'q', 'r', 'd', 'n', 'b']);
     matches!(
         mnemonic,
         "movk" | "bfi" | "bfxil" | "bfm" | "bfc" | "bsl" | "bit" | "bif" | "sli" | "sri" | "ssra"
             | "usra" | "srsra" | "ursra" | "tbx" | "aese" | "aesd" | "suqadd" | "usqadd" | "fcmla"
             | "insr" | "sm4e"
-    ) || starts_with_any(stem, &["mla", "mls", "mmla", "ot", "aba", "adalp"])
-        || starts_with_any(mnemonic, &["pac", "aut", "xpac", "inc", "dec", "sm3tt", "sm3part"]) && mnemonic != "pacga"
+    ) || starts_with_any(stem, &["mla", "mls", "mmla", "ot", "aba", "adalp", "inc", "ec"])
+        || starts_with_any(mnemonic, &["pac", "aut", "xpac", "sm3tt", "sm3part"]) && mnemonic != "pacga"
         || starts_with_any(mnemonic, &["sha1", "sha2", "sha5"]) && mnemonic != "sha1h"
         // The second half of a narrowing operation fills the upper half of the register.
         || mnemonic.ends_with("n2") && mnemonic != "trn2"

@@ -7,8 +7,7 @@ use super::kind::Kind;
 use super::operand::Memory;
 use super::register::Register;
 use super::set::Isa;
-use super::syntax::{Syntax, split_at_byte};
-use super::x86;
+use super::syntax::{Line, Syntax};
 use crate::address::{Address, Offset};
 
 /// From the `bytes` and `text` of one line. The bytes are in memory order.
@@ -52,12 +51,13 @@ pub(crate) fn mend_x86(instructions: &mut Vec<Instruction>) {
     *instructions = mended;
 }
 
+/// Whether an x86 line is not one whole instruction, has a VEX prefix, or reads
+/// `unknown opcode 'A4'`.
 fn is_misread(line: &Instruction) -> bool {
-    let isa = line.operation.isa;
-    matches!(isa, Isa::X86 | Isa::X86_64)
-        && (matches!(line.bytes[..], [0xc4 | 0xc5, ..])
-            || x86::length(isa, &line.bytes) != Some(line.bytes.len())
-            || memchr::memmem::find(line.text.as_bytes(), b"unknown opcode").is_some())
+    matches!(line.operation.isa, Isa::X86 | Isa::X86_64)
+        && (line.kind() == Kind::Unknown
+            || matches!(line.bytes[..], [0xc4 | 0xc5, ..])
+            || line.text.ends_with('\''))
 }
 
 /// The last line of nonsense can reach past the code of its IR instruction, which stops at `end`.
@@ -99,36 +99,26 @@ fn decode_again(lines: &[Instruction], end: Option<Offset>) -> Option<Vec<Instru
     })?
 }
 
-/// The instruction set of a line with these hexadecimal digits and this text, if the line shows it.
-/// Only dumps older than ART for RISC-V do not name theirs.
-pub(crate) fn isa_of_line(hex: &[u8], text: &str) -> Option<Isa> {
-    let code = split_at_byte(text, b';').0;
-    let has = |needles: &[&str]| needles.iter().any(|needle| code.contains(needle));
-    let mut words = code.split(|c: char| !c.is_ascii_alphanumeric()).skip(1);
-    let is_numbered = |word: &str, letters: &[char]| {
-        word.strip_prefix(letters).is_some_and(|number| number.parse::<u8>().is_ok())
-    };
-    // x86 is listed in upper case, and no instruction of ARM has 1, 3 or over 4 bytes.
-    let is_x86 = hex.iter().any(u8::is_ascii_uppercase) || !matches!(hex.len(), 4 | 8);
-    if is_x86 {
-        // These bytes are `inc` and `dec` in 32-bit code, and prefixes in 64-bit code.
-        match hex {
+/// The instruction set that a line shows, if it shows one. Only dumps older than ART for RISC-V do
+/// not name theirs. ART aligns the hexadecimal digits of x86 to the right, and no others.
+pub(crate) fn isa_of_line(is_right_aligned: bool, hex: &[u8], text: &str) -> Option<Isa> {
+    let operands = Line::new(text).operands;
+    let has = |needles: &[&str]| needles.iter().any(|needle| operands.contains(needle));
+    if is_right_aligned || hex.len() > 8 {
+        return match hex {
+            // These bytes are `inc` and `dec` in 32-bit code, and prefixes in 64-bit code.
             [b'4', _] => Some(Isa::X86),
             [b'4', ..] => Some(Isa::X86_64),
-            _ if has(&["[e", " esp", "fs:", "push e", "pop e"]) => Some(Isa::X86),
-            _ if has(&["[r", "[RIP", "gs:", "push r", "pop r"]) => Some(Isa::X86_64),
+            _ if has(&["[e", "esp", "fs:"]) => Some(Isa::X86),
+            _ if has(&["[r", "[RIP", "gs:"]) => Some(Isa::X86_64),
             _ => None,
-        }
-    } else if hex.iter().any(u8::is_ascii_lowercase) && hex.len() == 4 {
-        Some(Isa::Arm)
-    } else if has(&["ax", "bx,", "cx", "dx", "si", "di,", "bp", "rsp", "esp"]) {
-        None
-    } else {
-        words.find_map(|word| match () {
-            () if is_numbered(word, &['w', 'x']) => Some(Isa::Arm64),
-            () if is_numbered(word, &['r']) || word == "lr" && hex.len() == 4 => Some(Isa::Arm),
-            () => None,
-        })
+        };
+    }
+    match operands.as_bytes() {
+        _ if hex.len() == 4 => Some(Isa::Arm),
+        [b'r', b'0'..=b'9', ..] => Some(Isa::Arm),
+        [b'w' | b'x', b'0'..=b'9', ..] => Some(Isa::Arm64),
+        _ => None,
     }
 }
 

@@ -5,6 +5,7 @@ use super::kind::{Kind, Trait};
 use super::operand::{Memory, Operand, Writeback};
 use super::operation::Operation;
 use super::register::{Register, Registers};
+use super::set::Isa;
 
 /// Implicit operands and the flags are included. The pc and the zero register are not, since no
 /// value flows through them. A register that is written only in part, or only under a condition,
@@ -24,7 +25,7 @@ impl Effects {
         for (index, operand) in operation.operands().enumerate() {
             let mut registers = operand.registers();
             // A `q` register of 32-bit ARM is two `d` registers.
-            if operation.isa == super::set::Isa::Arm && operation.width(index) == 16 {
+            if operation.isa == Isa::Arm && operation.width(index) == 16 {
                 registers |= registers.iter().map(|first| first.vector_after(1)).collect();
             }
             let is_written =

@@ -33,7 +33,7 @@ pub(crate) fn is_padding(instruction: &Instruction) -> bool {
 pub(crate) fn changes_frame(operation: &Operation) -> bool {
     let memory = operation.memory().filter(|memory| memory.base == Some(Register::SP));
     match operation.kind {
-        // 32-bit x86 pushes arguments too. Its `leave` has no operand.
+        // 32-bit x86 pushes arguments too.
         Kind::Push | Kind::Pop => operation.isa != Isa::X86,
         Kind::Load | Kind::Store if operation.register(0) != Some(Register::SP) => memory
             .is_some_and(|memory| {

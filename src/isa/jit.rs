@@ -9,6 +9,7 @@ use super::kind::Kind;
 use super::operand::Operand;
 use super::operation::Operation;
 use super::patches::is_large;
+use super::register::Register;
 use super::set::Isa;
 
 /// RISC-V takes this many instructions for the longest constant.
@@ -64,7 +65,7 @@ fn address_run(
         let Operand::Immediate(value) = operation.last()? else { return None };
         let is_in_place = operation.count() == 2 || operation.register(1) == Some(register);
         let shift = operation.shift.map_or(0, |shift| shift.amount);
-        let is_from_zero = operation.register(1) == Some(super::register::Register::ZERO);
+        let is_from_zero = operation.register(1) == Some(Register::ZERO);
         Some(match (operation.isa, operation.kind) {
             (_, Kind::Move) => Step::Set(value.wrapping_shl(shift.into())),
             (Isa::Arm, Kind::MovePart) => Step::Add(value << 16),

@@ -49,7 +49,7 @@ pub(crate) enum Kind {
     Transfer,
     /// Any other instruction. Its operands and effects are known all the same.
     Other,
-    /// Bytes that no decoder knows, or that are no instruction.
+    /// Its operands and effects are not known, or it is no instruction at all.
     Unknown,
 }
 

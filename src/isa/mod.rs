@@ -38,6 +38,9 @@ pub(crate) mod patches;
 pub(crate) mod stored;
 pub(crate) mod vectors;
 
+#[cfg(test)]
+mod tests;
+
 pub(crate) use arm::pc as arm_pc;
 pub(crate) use disassembler::Disassembler;
 pub(crate) use flow::{Flow, Target};

@@ -101,7 +101,7 @@ impl Code<'_> {
             (Some(memory), _) => memory.base,
             _ if instruction.bytes.len() < 4 => None,
             (None, Kind::Add) => operation.register(1),
-            (None, Kind::Move) if operation.isa == Isa::Riscv64 => operation.register(1),
+            (None, Kind::Move) if instruction.text.starts_with("mv ") => operation.register(1),
             _ => None,
         };
         // Compilers other than ART's hoist the first half far from the second.

@@ -85,7 +85,8 @@ pub(crate) fn without_jit_addresses(isa: Isa, code: &[Stored]) -> Option<Vec<Str
 fn jit_parts(isa: Isa, code: &[Stored]) -> Vec<Option<Part>> {
     let ir_of = |instruction: &Stored| {
         let mut words = instruction.ir.unwrap_or_default().split(' ');
-        let has_id = words.next().is_some_and(|id| id.ends_with(|c: char| c.is_ascii_digit()));
+        let has_id =
+            words.next().is_some_and(|id| id.get(1..).is_some_and(|it| it.parse::<u32>().is_ok()));
         (has_id, words.next().unwrap_or_default().to_owned())
     };
     if matches!(isa, Isa::X86 | Isa::X86_64) {

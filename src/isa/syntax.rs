@@ -30,6 +30,9 @@ impl<'a> Line<'a> {
     pub(super) fn split_operands(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let mut rest = self.operands;
         std::iter::from_fn(move || {
+            if rest.is_empty() {
+                return None;
+            }
             let mut depth = 0;
             let comma = rest.bytes().position(|byte| {
                 depth +=
@@ -38,7 +41,7 @@ impl<'a> Line<'a> {
             });
             let (operand, others) = comma.map_or((rest, ""), |at| (&rest[..at], &rest[at + 1..]));
             rest = others;
-            (!operand.is_empty()).then(|| operand.trim_ascii())
+            Some(operand.trim_ascii())
         })
     }
 }

@@ -18,12 +18,23 @@ pub(crate) enum VectorUse {
 /// `managed` says that ART compiled the instruction.
 pub(crate) fn vector_use(instruction: &Instruction, managed: bool) -> Option<VectorUse> {
     let operation = &instruction.operation;
+    // An unknown instruction with an EVEX prefix still shows whether it uses 256 or 512 bits.
+    let is_new_vector = operation.kind == Kind::Unknown
+        && matches!(operation.isa, Isa::X86 | Isa::X86_64)
+        && matches!(instruction.bytes[..], [0x62, map, _, length, ..] if map & 7 != 4 && length & 0x60 != 0);
+    if is_new_vector {
+        return Some(VectorUse::Compute);
+    }
     let is_housekeeping = match operation.isa {
         Isa::X86 | Isa::X86_64 => {
             use Kind::{And, Load, Move, Or, Select, Shuffle, Store, Xor};
             matches!(operation.kind, Move | Load | Store | And | Or | Xor | Select | Shuffle)
         }
-        Isa::Arm64 => operation.kind == Kind::Move,
+        Isa::Arm64 => {
+            // The bits of an integer are counted and summed up in the lower half of a vector.
+            let is_half = (0..2).all(|at| operation.width(at) <= 8) && operation.width(1) == 8;
+            operation.kind == Kind::Move || is_half && operation.kind == Kind::Other
+        }
         Isa::Arm => matches!(
             operation.kind,
             Kind::Move | Kind::Load | Kind::Store | Kind::Or | Kind::Shuffle | Kind::Convert

@@ -9,6 +9,7 @@ use super::gap::{Gap, Kind};
 use super::matching::{Seeker, Trial};
 use super::{CodeFile, Fate, Match, Placement};
 use crate::dump::Dump;
+use crate::isa::Isa;
 use crate::names::shown_file;
 
 /// A recording, and a file in it. The many files of a JIT cache count as one.
@@ -54,7 +55,7 @@ pub(super) fn settle(
     doubt_other_isa(&mut cases, dump);
     doubt_other_compiler(&mut cases);
     doubt_nameless_strangers(&mut cases, dump);
-    settle_rivals(&mut cases);
+    settle_rivals(&mut cases, dump);
 }
 
 /// A recording names only the family, so 32-bit code can fit a 64-bit listing by chance. A file's
@@ -128,7 +129,7 @@ fn doubt_nameless_strangers(cases: &mut [Case], dump: &Dump) {
 
 /// A compilation is the code of one file. Where several have its name, the one that the rest of
 /// the dump belongs to gets it; failing that, the user must choose.
-fn settle_rivals(cases: &mut [Case]) {
+fn settle_rivals(cases: &mut [Case], dump: &Dump) {
     let homes: Vec<Home> = cases.iter().map(|case| case.home).collect();
     let mut claims: IndexMap<(usize, usize), Vec<usize>> = IndexMap::new();
     for (index, case) in cases.iter().enumerate() {
@@ -168,17 +169,24 @@ fn settle_rivals(cases: &mut [Case]) {
             rivals.iter().for_each(|&index| *cases[index].fate = Fate::Unplaced(Gap::EqualFits));
         }
     }
-    // A compilation that fits an overload, or a namesake in the file that the dump is of, says
-    // nothing about the dump's age.
+    // A compilation that fits an overload, another tier of the JIT, or a namesake in the file
+    // that the dump is of, says nothing about the dump's age.
     for case in cases.iter_mut().filter(|case| case.is_stale()) {
         let owner = |trial: &Trial| {
             claims.get(&(case.home.0, trial.compilation)).map(|rivals| homes[rivals[0]])
         };
-        let is_overload = case.seeker.kind != Kind::Jit
-            && case.trials.iter().all(|trial| owner(trial) == Some(case.home));
+        let is_overload = case.trials.iter().all(|trial| owner(trial) == Some(case.home));
+        // Since Android 16 the JIT on arm64 has a fast compiler, which writes no dump. So where
+        // the dump is seen to be of this JIT, code that fits no listing is just not covered.
+        let is_fast_compiled = case.seeker.kind == Kind::Jit
+            && covered.contains(&case.home)
+            && case
+                .trials
+                .iter()
+                .any(|trial| dump.compilations[trial.compilation].isa == Some(Isa::Arm64));
         let is_strangers = !covered.contains(&case.home)
             && case.trials.iter().filter_map(owner).any(|home| home != case.home);
-        if is_overload || is_strangers {
+        if is_overload || is_fast_compiled || is_strangers {
             case.leave_uncovered();
         }
     }

@@ -12,6 +12,7 @@ mod gate;
 mod graphs;
 mod hashes;
 mod imports;
+mod instructions;
 mod matching;
 mod names;
 mod native;

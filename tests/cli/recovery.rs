@@ -10,7 +10,7 @@ use crate::support::recording::{self, BASE};
 use crate::support::{Sandbox, cfg, code_hash, covered, instructions, items, method, testdata};
 
 /// A sandbox whose recording has one sample at the start of each method, moved by `shift`.
-fn every_method(isa: &str, machine: &str, shift: i64) -> Sandbox {
+pub(crate) fn every_method(isa: &str, machine: &str, shift: i64) -> Sandbox {
     let odex = std::fs::read(testdata(isa).join("base.odex")).unwrap();
     let file = object::File::parse(&odex[..]).unwrap();
     let starts = file

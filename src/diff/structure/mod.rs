@@ -76,7 +76,8 @@ pub(super) fn compare(
     };
     let summaries = [summary(0)?, summary(1)?];
     let mixed_origins = methods[0].origin != methods[1].origin;
-    let is_same_code = methods[0].code_hash == methods[1].code_hash;
+    let is_same_code =
+        super::same_code::shared([&methods[..1], &methods[1..]], &mut read::Budget::new())[0][0];
 
     let loop_partners = matching::loops(&summaries);
     let block_partners = matching::blocks(&summaries, &loop_partners);

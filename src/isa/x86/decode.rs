@@ -13,12 +13,8 @@ pub(super) fn decode(isa: Isa, bytes: &[u8]) -> Option<Instruction> {
     (!instruction.is_invalid()).then_some(instruction)
 }
 
-pub(in crate::isa) fn length(isa: Isa, bytes: &[u8]) -> Option<usize> {
-    decode(isa, bytes).map(|instruction| instruction.len())
-}
-
 /// `None` for segment and system registers.
-pub(super) fn register(register: iced_x86::Register) -> Option<Register> {
+pub(in crate::isa) fn register(register: iced_x86::Register) -> Option<Register> {
     let whole = register.full_register();
     let number = whole.number() as u8;
     Some(match whole {

@@ -6,7 +6,8 @@ mod effects;
 mod newer;
 mod parse;
 
-pub(super) use decode::length;
+#[cfg(test)]
+pub(super) use decode::register;
 pub(super) use effects::effects;
 pub(super) use newer::describe;
 pub(super) use parse::parse;

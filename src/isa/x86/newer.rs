@@ -146,27 +146,27 @@ impl Legacy<'_> {
             let (length, text) = text(Isa::X86_64, &[&head, rest].concat())?;
             Some((length.checked_sub(head.len())?, text))
         };
-        // Flipping the fourth bit of each register that has a fifth shows which ones those are.
-        // With the fourth bit set, an index is never taken for absent.
-        let (tail, high) = encode(self.rex | self.upper)?;
-        let (_, low) = encode(self.rex & !self.upper)?;
-        let (_, plain) = encode(self.rex)?;
+        // A register that has a fifth bit is decoded with its fourth bit set, so that an index is
+        // never taken for absent. Clearing that bit again shows which word of the text it is.
         let is_boundary = |c: char| !c.is_ascii_alphanumeric();
-        let [high, low, plain] =
-            [&high, &low, &plain].map(|text| text.split_inclusive(is_boundary).collect::<Vec<_>>());
-        if high.len() != low.len() {
-            return Some((tail, format!("{} {}", high[0].trim_end(), "(unknown operands)")));
-        }
-        let words = high.iter().zip(low).zip(plain).map(|((&high, low), plain)| {
-            let name = plain.trim_end_matches(is_boundary);
-            match named(name) {
-                Some((number, width)) if high != low => {
-                    general(number + 16, width) + &plain[name.len()..]
-                }
-                _ => plain.to_owned(),
+        let (tail, text) = encode(self.rex | self.upper)?;
+        let mut words: Vec<_> = text.split_inclusive(is_boundary).map(str::to_owned).collect();
+        for field in [4, 2, 1].into_iter().filter(|field| self.upper & field != 0) {
+            let (_, other) = encode((self.rex | self.upper) & !field)?;
+            let others = other.split(is_boundary).chain(std::iter::repeat(""));
+            let mut pairs = text.split(is_boundary).zip(others).enumerate();
+            let differing =
+                pairs.find_map(
+                    |(at, (word, other))| {
+                        if word == other { None } else { Some((at, word, named(word)?)) }
+                    },
+                );
+            if let Some((at, name, (number, width))) = differing {
+                let number = 16 + number % 8 + if self.rex & field == 0 { 0 } else { 8 };
+                words[at] = words[at].replace(name, &general(number, width));
             }
-        });
-        Some((tail, words.collect()))
+        }
+        Some((tail, words.concat()))
     }
 }
 

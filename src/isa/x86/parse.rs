@@ -14,7 +14,9 @@ use crate::isa::syntax::starts_with_any;
 pub(in crate::isa) fn parse(isa: Isa, bytes: &[u8], mnemonic: &str) -> (Operation, Flow) {
     let flow = flow(mnemonic);
     let mut operation = Operation::new(isa, Kind::Unknown);
-    let Some(instruction) = decode(isa, bytes) else { return (operation, flow) };
+    let Some(instruction) = decode(isa, bytes).filter(|it| it.len() == bytes.len()) else {
+        return (operation, flow);
+    };
     let mut has_vector = false;
     for index in 0..instruction.op_count() {
         let register = instruction.op_register(index);

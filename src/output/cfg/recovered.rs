@@ -7,9 +7,8 @@ use rayon::prelude::*;
 
 use super::escape::harmless;
 use super::figures::Figures;
-use super::rewrite::rewrite;
+use super::rewrite::{listed, rewrite};
 use crate::files::Buffers;
-use crate::graph::Isa;
 use crate::names::Name;
 use crate::profile::Method;
 use crate::view::MethodView;
@@ -95,29 +94,11 @@ fn pass(of: MethodView) -> Result<String> {
             let (id, origin) = (line[0], origin.unwrap_or_default());
             writeln!(text, "      0 0 v{id} Code loop:{around}{origin}")?;
             for instruction in line.iter().map(|&index| &graph.instructions[index]) {
-                writeln!(
-                    text,
-                    "{:#010x}: {}\t{}",
-                    instruction.offset.0,
-                    hex(graph.isa, &instruction.bytes),
-                    harmless(&instruction.text)
-                )?;
+                writeln!(text, "{}", listed(graph.isa, instruction))?;
             }
             text.push_str(" <|@\n");
         }
         text.push_str("    end_HIR\n  end_block\n");
     }
     Ok(text + "end_cfg\n")
-}
-
-/// In ART's order of bytes.
-fn hex(isa: Isa, bytes: &[u8]) -> String {
-    let mut bytes = bytes.to_vec();
-    isa.swap_listed_bytes(&mut bytes);
-    let digits = bytes
-        .iter()
-        .flat_map(|byte| [byte >> 4, byte & 15])
-        .filter_map(|digit| char::from_digit(digit.into(), 16));
-    let width = if matches!(isa, Isa::X86 | Isa::X86_64) { 22 } else { 8 };
-    format!("{:width$}", digits.collect::<String>())
 }
