@@ -37,7 +37,7 @@ impl Instruction {
         match &self.ir {
             Some(ir) if ir.contains(" Invoke") => ir.rsplit(' ').find(|word| !word.contains(':')),
             Some(_) => None,
-            None => self.text.split_once(" ; ").map(|(_, callee)| callee),
+            None => crate::isa::stored::callee(&self.text),
         }
     }
 }

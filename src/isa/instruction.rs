@@ -1,7 +1,5 @@
 //! One machine instruction of a method.
 
-use std::fmt::Write;
-
 use smallvec::SmallVec;
 
 use super::effects::Effects;
@@ -16,6 +14,8 @@ use crate::address::{Address, Offset};
 
 /// The text of bytes that no decoder knows.
 pub(super) const UNKNOWN: &str = "(unknown)";
+/// The text of bytes that are no instruction.
+pub(super) const DATA: &str = "(data)";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Instruction {
@@ -23,18 +23,26 @@ pub(crate) struct Instruction {
     /// In memory order.
     pub(crate) bytes: SmallVec<[u8; 16]>,
     /// Only for display.
-    pub(crate) text: String,
+    pub(crate) text: Box<str>,
     pub(crate) operation: Operation,
     pub(crate) flow: Flow,
-    /// Where in `text` the callee's name starts, or 0 if it has none.
-    callee_at: u16,
-    /// The callee as `code_hash` spells it, in the rare case that it is shown otherwise.
-    hashed_callee: Option<Box<str>>,
+    callee: Option<Box<Callee>>,
     pub(crate) block: usize,
     pub(crate) ir: Option<usize>,
     /// Whether the method's hash leaves it out: it lies in a cold part, or only a sample revealed it.
     pub(crate) unhashed: bool,
 }
+
+#[derive(Clone, Debug)]
+struct Callee {
+    /// Where its name starts in the instruction's text.
+    name_at: usize,
+    /// The name as `code_hash` spells it, in the rare case that it is shown otherwise.
+    hashed: Option<Box<str>>,
+}
+
+// A large program has millions of these.
+const _: () = assert!(size_of::<Instruction>() <= 136);
 
 /// Where an instruction lies, and who wrote its text.
 #[derive(Clone, Copy)]
@@ -59,13 +67,12 @@ impl Instruction {
         // ART's comments name the field of the thread that is read, such as a runtime entry point.
         operation.set(Trait::LoadsCardTable, line.comment == "card_table");
         let names_callee = flow.is_call() && line.comment.starts_with(char::is_alphabetic);
-        let callee_at = if names_callee { text.len() - line.comment.len() } else { 0 };
+        let name_at = text.len() - line.comment.len();
         Self {
             offset,
             bytes: SmallVec::from_slice(bytes),
-            callee_at: u16::try_from(callee_at).unwrap_or(0),
-            hashed_callee: None,
-            text,
+            callee: names_callee.then(|| Box::new(Callee { name_at, hashed: None })),
+            text: text.into(),
             operation,
             flow,
             block: 0,
@@ -84,7 +91,7 @@ impl Instruction {
 
     /// Whether no decoder knows it, so that even its length is a guess.
     pub(crate) fn is_unknown(&self) -> bool {
-        self.text == UNKNOWN
+        &*self.text == UNKNOWN
     }
 
     /// The registers and memory that it reads and writes, unless it is unknown. They are exact for
@@ -118,11 +125,12 @@ impl Instruction {
 
     /// The name of the function that it calls or jumps to, where the listing or the file says.
     pub(crate) fn callee(&self) -> Option<&str> {
-        if self.callee_at == 0 { None } else { self.text.get(self.callee_at.into()..) }
+        self.text.get(self.callee.as_ref()?.name_at..)
     }
 
+    /// The same, as `code_hash` spells it.
     pub(crate) fn hashed_callee(&self) -> Option<&str> {
-        self.hashed_callee.as_deref().or_else(|| self.callee())
+        self.callee.as_ref()?.hashed.as_deref().or_else(|| self.callee())
     }
 
     /// Its text in the parts that a page styles apart: the first word, the rest, and the comment.
@@ -137,22 +145,21 @@ impl Instruction {
     pub(crate) fn aim(&mut self, target: Target, address: Address) {
         self.flow = self.flow.aimed_at(target);
         let shown = if let Target::Local(offset) = target { offset.0.into() } else { address.0 };
-        self.text.truncate(split_at_byte(&self.text, b';').0.rfind(' ').map_or(0, |at| at + 1));
-        let _ = write!(self.text, "{shown:#x}");
+        let before = self.text.rsplit_once(' ').map_or("", |(before, _)| before);
+        self.text = format!("{before} {shown:#x}").into();
     }
 
     pub(crate) fn name_callee(&mut self, name: &str, hashed: &str) {
-        self.hashed_callee = (name != hashed).then(|| hashed.into());
-        self.text.push_str(" ; ");
-        self.callee_at = u16::try_from(self.text.len()).unwrap_or(0);
-        self.text.push_str(name);
+        let hashed = (name != hashed).then(|| hashed.into());
+        self.text = [&self.text, " ; ", name].concat().into();
+        self.callee = Some(Box::new(Callee { name_at: self.text.len() - name.len(), hashed }));
     }
 
     /// Takes back what was read into bytes that turn out to be no instruction.
     pub(crate) fn mark_as_data(&mut self, data: Data) {
         self.operation = Operation::new(self.operation.isa, Kind::Unknown);
         self.operation.data = Some(data);
-        (self.flow, self.text, self.callee_at) = (Flow::Data, "(data)".to_owned(), 0);
+        (self.flow, self.text, self.callee) = (Flow::Data, DATA.into(), None);
     }
 
     /// Lets control pass a jump that only leads to a displaced instruction, and straight back.

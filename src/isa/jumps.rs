@@ -63,7 +63,7 @@ pub(crate) fn is_padding(instruction: &Instruction) -> bool {
 /// Whether a function's hash leaves it out where it opens code that only an indirect jump leads to.
 /// The hash in stored reports counts all of these as padding, `call op_nop` too.
 pub(crate) fn is_hashed_as_padding(instruction: &Instruction) -> bool {
-    let text = instruction.text.as_str();
+    let text = &*instruction.text;
     let adds_nothing = |start: &&str| text.starts_with(*start) && !text.contains('+');
     text.contains("nop")
         || matches!(text, "mov r8, r8" | "mov esi, esi")

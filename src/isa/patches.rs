@@ -11,10 +11,10 @@ use smallvec::{SmallVec, smallvec};
 use super::flow::{Flow, Target};
 use super::instruction::Instruction;
 use super::kind::{Kind, Trait};
-use super::operand::Operand;
 use super::operation::Operation;
 use super::register::Register;
 use super::set::Isa;
+use crate::address::Address;
 
 /// For each byte of an instruction, the bits that may differ.
 pub(crate) type Mask = SmallVec<[u8; 16]>;
@@ -173,20 +173,15 @@ pub(crate) fn is_displaced(instruction: &Instruction, linked: &[u8]) -> bool {
     is_adrp && matches!(linked, [_, _, _, 0x14..=0x17])
 }
 
-/// Whether `jump`, at the address `here`, leads to a thunk for that erratum, which starts with
-/// `thunk`. It holds the `adrp`, or with other linkers the load or store that follows that in the
-/// next page, and then a jump back.
-pub(crate) fn is_detour(jump: &Instruction, here: u64, thunk: u64) -> bool {
-    let (Isa::Arm64, Flow::Jump(_), Some(Operand::Relative(distance))) =
-        (jump.operation.isa, jump.flow, jump.operation.last())
-    else {
-        return false;
-    };
+/// Whether a jump from `here` to `target`, where the eight bytes `thunk` lie, leads to a thunk for
+/// that erratum. It holds the `adrp`, or the load or store that follows that in the next page, and
+/// then a jump back.
+pub(crate) fn is_thunk(here: Address, target: Address, thunk: u64) -> bool {
     let (displaced, back) = (thunk as u32, (thunk >> 32) as u32);
     let is_adrp = displaced & 0x9f00_0000 == 0x9000_0000;
-    let is_access = displaced & 0x3b00_0000 == 0x3900_0000 && here & 0xfff <= 8;
+    let is_access = displaced & 0x3b00_0000 == 0x3900_0000 && here.0 & 0xfff <= 8;
     (is_adrp || is_access)
-        && back == 0x1400_0000 | (distance.wrapping_neg() >> 2) as u32 & 0x03ff_ffff
+        && back == 0x1400_0000 | (here.0.wrapping_sub(target.0) >> 2) as u32 & 0x03ff_ffff
 }
 
 /// The target of a direct transfer.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::art;
+use super::instruction::DATA;
 use super::jit::{self, Part};
 use super::kind::Kind;
 use super::operation::Operation;
@@ -58,6 +59,11 @@ impl<'a> Stored<'a> {
     }
 }
 
+/// The callee that the text of a recovered instruction names, as in `call 0x1180 ; f`.
+pub(crate) fn callee(text: &str) -> Option<&str> {
+    Some(Line::new(text).comment).filter(|name| !name.is_empty())
+}
+
 /// A dumped method's code, in address order, without the addresses that the JIT built into it. Two
 /// methods are the same code if these lines are equal. `None` if it has no such address, so that
 /// its hash says all there is to say.
@@ -101,7 +107,7 @@ fn jit_parts(isa: Isa, code: &[Stored]) -> Vec<Option<Part>> {
     let parse = |instruction: &Stored| {
         let offset = Offset(instruction.offset as u32);
         let operation = match instruction.text {
-            "(data)" => Operation::new(isa, Kind::Unknown),
+            DATA => Operation::new(isa, Kind::Unknown),
             text => art::instruction(isa, offset, &[], text.to_owned()).operation,
         };
         let (has_id, kind) = ir_of(instruction);

@@ -284,7 +284,7 @@ fn any_bytes_and_any_damaged_line_give_an_instruction() {
             let instruction = decoded(isa, Offset(0), &bytes[..1 + round % 16]);
             assert!((1..=1 + round % 16).contains(&instruction.bytes.len()));
             instruction.effects();
-            let mut text = instruction.text;
+            let mut text = instruction.text.into_string();
             let at = (random() >> 100) as usize % text.len();
             text.replace_range(
                 at..=at,
@@ -294,4 +294,12 @@ fn any_bytes_and_any_damaged_line_give_an_instruction() {
             damaged.effects();
         }
     }
+}
+
+/// As lld mends it: the load at 0x11004 moves to 0x1100c, where `b #-8` follows it.
+#[test]
+fn a_thunk_for_erratum_843419_jumps_straight_back() {
+    let (here, thunk) = (Address(0x11004), Address(0x1100c));
+    assert!(patches::is_thunk(here, thunk, 0x17ff_fffe_f940_0800));
+    assert!(!patches::is_thunk(here, thunk, 0x17ff_fffd_f940_0800));
 }

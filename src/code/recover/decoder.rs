@@ -149,16 +149,23 @@ impl Decoder<'_> {
         if self.isa == Isa::X86 && instruction.flow.is_call() && fetches_pc {
             self.base = Some(next.0);
         }
-        if self.isa == Isa::Arm64
-            && instruction.flow == Flow::Jump(Target::Outside)
-            && let Some(thunk) = direct.and_then(|address| self.binary.elf.number_at(address, 8))
-            && patches::is_detour(instruction, self.address_of(instruction.offset).0, thunk)
-        {
+        if direct.is_some_and(|target| self.is_detour(instruction, target)) {
             instruction.mark_as_detour();
         }
         let Some(name) = name else { return (destination, false) };
         instruction.name_callee(&demangle(&name), &name);
         (destination, never_returns(&name))
+    }
+
+    /// Whether the linker put this jump to `target` in place of an instruction, to avoid erratum
+    /// 843419 of the Cortex-A53. ART's compiled code leaves by a direct jump for no other reason.
+    fn is_detour(&self, jump: &Instruction, target: Address) -> bool {
+        if (self.isa, jump.flow) != (Isa::Arm64, Flow::Jump(Target::Outside)) {
+            return false;
+        }
+        let (elf, here) = (&self.binary.elf, self.address_of(jump.offset));
+        elf.is_oat()
+            || elf.number_at(target, 8).is_some_and(|code| patches::is_thunk(here, target, code))
     }
 
     /// The address that an instruction forms from the pc, and how many bytes it reads there.
