@@ -24,7 +24,7 @@ struct Version {
     added: Option<(Range<u64>, Location)>,
 }
 
-/// All but the empty one, in order.
+/// Every version but the empty one. An [`AddressSpace`] is an index into these, plus one.
 #[derive(Default)]
 pub(super) struct Versions(Vec<Version>);
 

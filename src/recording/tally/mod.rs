@@ -11,8 +11,11 @@ use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::Result;
-use linux_perf_event_reader::constants::PERF_RECORD_MISC_EXACT_IP;
-use linux_perf_event_reader::{AttrFlags, CpuMode, RecordType, SampleFormat};
+use linux_perf_event_reader::constants::{
+    PERF_RECORD_MISC_CPUMODE_MASK, PERF_RECORD_MISC_EXACT_IP, PERF_RECORD_MISC_GUEST_KERNEL,
+    PERF_RECORD_MISC_GUEST_USER, PERF_RECORD_MISC_HYPERVISOR, PERF_RECORD_MISC_KERNEL,
+};
+use linux_perf_event_reader::{AttrFlags, RecordType, SampleFormat};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attrs::{Attr, UserFrames};
@@ -68,7 +71,7 @@ pub(super) fn add_up(
         branches: Branches::default(),
         counters: Counters::default(),
         backlog: Backlog::new(),
-        exactness: vec![Exactness::default(); survey.events.len()],
+        exact_samples: vec![0; survey.events.len()],
         records: 0,
         fingerprint: 0,
         times: (u64::MAX, 0),
@@ -95,28 +98,19 @@ struct Walk<'a> {
     counters: Counters,
     /// A sample has no target if it is filtered out.
     backlog: Backlog<Option<(RuntimeAddress, Option<u32>)>>,
-    /// By event.
-    exactness: Vec<Exactness>,
+    /// For each event, the samples that the kernel marked as exact.
+    exact_samples: Vec<u64>,
     records: u64,
     fingerprint: u64,
     /// Of the first sample and the last.
     times: (u64, u64),
 }
 
-/// How many of an event's samples the kernel marked as lying on the instruction that caused them.
-///
-/// Asking for that proves nothing: `cycles:P` is accepted by processors that cannot do it.
-#[derive(Clone, Copy, Default)]
-struct Exactness {
-    samples: u64,
-    exact: u64,
-}
-
-impl Exactness {
-    /// Even precise hardware fails to give the address now and then.
-    fn is_precise(self) -> bool {
-        self.exact > 0 && self.samples - self.exact <= self.samples / 100
-    }
+/// Whether nearly all of an event's samples were marked as lying on the instruction that caused
+/// them. Even precise hardware fails now and then. That the user asked for precision proves
+/// nothing, because processors that have none accept `cycles:P` too.
+fn is_precise(exact: u64, samples: u64) -> bool {
+    exact > 0 && exact >= samples - samples / 100
 }
 
 impl Walk<'_> {
@@ -134,24 +128,25 @@ impl Walk<'_> {
         if let Some(time) = sample.time {
             self.times = (self.times.0.min(time), self.times.1.max(time));
         }
-        let essence = sample.time.unwrap_or(0) ^ sample.period << 32 ^ attr.number.config << 24;
-        self.fingerprint = (self.fingerprint.rotate_left(5) ^ sample.ip.0).wrapping_add(essence);
+        let details = sample.time.unwrap_or(0) ^ sample.period << 32 ^ attr.number.config << 24;
+        self.fingerprint = (self.fingerprint.rotate_left(5) ^ sample.ip.0).wrapping_add(details);
 
         let space = self.space(sample.pid, timestamp);
         let ip = ProcessAddress(sample.ip.0 & self.address_bits);
-        let address = match CpuMode::from_misc(record.misc) {
-            CpuMode::Kernel | CpuMode::Hypervisor => RuntimeAddress { address: ip, space: None },
-            CpuMode::GuestKernel | CpuMode::GuestUser => RuntimeAddress::IN_GUEST,
-            _ => RuntimeAddress { address: ip, space: Some(space) },
-        };
-        let own_event = survey.event_of_attr[index];
-        let exactness = &mut self.exactness[own_event as usize];
-        exactness.samples += 1;
-        exactness.exact += u64::from(record.misc & PERF_RECORD_MISC_EXACT_IP != 0);
-
         let wanted = self.wants_thread(&sample, timestamp);
         // A guest's callers and branches cannot be looked up any more than its address.
-        let wants_history = wanted && address != RuntimeAddress::IN_GUEST;
+        let (address, wants_history) = match record.misc & PERF_RECORD_MISC_CPUMODE_MASK {
+            PERF_RECORD_MISC_KERNEL | PERF_RECORD_MISC_HYPERVISOR => {
+                (RuntimeAddress { address: ip, space: None }, wanted)
+            }
+            PERF_RECORD_MISC_GUEST_KERNEL | PERF_RECORD_MISC_GUEST_USER => {
+                (RuntimeAddress::IN_GUEST, false)
+            }
+            _ => (RuntimeAddress { address: ip, space: Some(space) }, wanted),
+        };
+        if record.misc & PERF_RECORD_MISC_EXACT_IP != 0 && wanted {
+            self.exact_samples[survey.event_of_attr[index] as usize] += 1;
+        }
         let chain = if wants_history && self.with_chains {
             self.chains.add(&sample, attr, space, address.space.is_none())
         } else {
@@ -165,19 +160,21 @@ impl Walk<'_> {
         };
         let counters = sample.counters.as_ref();
         match counters.and_then(|counters| Some((counters.values()?, counters.times))) {
-            None => charge(own_event, sample.period),
+            None => charge(survey.event_of_attr[index], sample.period),
             // Values are cumulative, so even a sample that is filtered out must be read.
             Some((values, times)) => {
                 let thread = if attr.flags.contains(AttrFlags::INHERIT) { sample.tid } else { 0 };
-                let readings = values.map(|(id, value)| {
+                let reading = |id, value| {
                     let event = survey.event_of_attr[survey.attrs.with_id(id).unwrap_or(0)];
-                    ((id, thread), Reading { event, value, times })
-                });
+                    Reading { event, value, times }
+                };
                 if attr.flags.contains(AttrFlags::WRITE_BACKWARD) {
+                    let readings = values.map(|(id, value)| ((id, thread), reading(id, value)));
                     self.backlog.add(readings.collect(), wanted.then_some((address, chain)));
                 } else {
-                    for (counter, reading) in readings {
-                        match self.counters.advance(counter, reading) {
+                    for (id, value) in values {
+                        let reading = reading(id, value);
+                        match self.counters.advance((id, thread), reading) {
                             0 => {}
                             count => charge(reading.event, count),
                         }
@@ -232,8 +229,11 @@ impl Walk<'_> {
         });
         let mut events = survey.events.clone();
         let scales = counters.scales(events.len());
-        for ((event, scale), exactness) in events.iter_mut().zip(scales).zip(self.exactness) {
-            (event.scale, event.precise) = (scale, exactness.is_precise());
+        let mut samples = vec![0; events.len()];
+        costs.iter().for_each(|(&(_, event, _), cost)| samples[event as usize] += cost.samples);
+        for (index, event) in events.iter_mut().enumerate() {
+            event.scale = scales[index];
+            event.precise = is_precise(self.exact_samples[index], samples[index]);
         }
         // Without user frames, each total cost would wrongly equal the function's own.
         let copies_stack =
