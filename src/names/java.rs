@@ -24,7 +24,18 @@ pub(super) fn path<'a>(path: &'a str, detail: PathDetail) -> &'a str {
     if detail.is_qualified() || path.starts_with(DEDUPED) {
         return path;
     }
-    &path[path.rmatch_indices('.').nth(1).map_or(0, |(at, _)| at + 1)..]
+    // Every package of an obfuscated app has an `a.a`.
+    let parts = if is_obfuscated(path) { 3 } else { 2 };
+    &path[path.rmatch_indices('.').nth(parts - 1).map_or(0, |(at, _)| at + 1)..]
+}
+
+/// Whether both the class and the method of `a.b.c` are named as R8 and ProGuard name them.
+pub(crate) fn is_obfuscated(path: &str) -> bool {
+    let mut parts = path.rsplit('.');
+    let (Some(method), Some(class)) = (parts.next(), parts.next()) else { return false };
+    let is_unusual = class.starts_with(char::is_lowercase)
+        || class.len() == 2 && class.ends_with(char::is_numeric);
+    (1..=2).contains(&method.len()) && class.len() <= 3 && is_unusual
 }
 
 pub(super) fn parameters(parameters: &str, detail: ParameterDetail) -> String {

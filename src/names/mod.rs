@@ -22,7 +22,7 @@ mod tests;
 
 pub(crate) use cold::without_cold_suffix;
 pub(crate) use demangle::{demangle, hashed_name};
-pub(crate) use java::DEDUPED;
+pub(crate) use java::{DEDUPED, is_obfuscated};
 pub(crate) use labels::labels;
 pub(crate) use name::{Name, brief};
 pub(crate) use paths::{shown_file, shown_source};

@@ -41,6 +41,7 @@ fn symbols_become_full_names() {
 const NAMES: &[(&str, &str, &str)] = &[
     ("long a.b.K.hash(java.lang.String, int)", "K.hash(String, int)", "hash"),
     ("void a.b.M$Ring.<init>(a.b.M)", "M$Ring.<init>(M)", "Ring.<init>"),
+    ("long c.a.a(int)", "c.a.a(int)", "a.a"),
     ("a.b.K.fib", "K.fib", "fib"),
     ("[DEDUPED] a.b.C.?", "[DEDUPED] a.b.C.?", "C.?"),
     ("a.b.Twin.same [DEDUPED]", "Twin.same [DEDUPED]", "same"),
