@@ -19,7 +19,7 @@ mod source_evidence;
 mod symbols;
 mod unwind;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use crate::graph::{Address, ColdParts, FileOffset, Frames, Graph, Isa, Offset, Symbol};
@@ -38,6 +38,8 @@ use symbols::Symbols;
 pub(crate) struct Binary {
     pub(crate) elf: Elf,
     pub(crate) debug: Option<Elf>,
+    /// Other paths of it, beside which the files that its DWARF refers to may lie.
+    pub(crate) homes: Vec<PathBuf>,
     symbols: Symbols,
     imports: OnceLock<Imports>,
     named_parts: OnceLock<cold::NamedParts>,
@@ -60,6 +62,7 @@ impl Binary {
             symbols: Symbols::read(&elf, debug.as_ref()),
             elf,
             debug,
+            homes: Vec::new(),
             imports: OnceLock::new(),
             named_parts: OnceLock::new(),
             returning: Default::default(),
@@ -117,7 +120,13 @@ impl Binary {
     }
 
     fn debug_info(&self) -> Option<&DebugInfo> {
-        let load = || DebugInfo::load(self.debug.as_ref().unwrap_or(&self.elf), &self.elf);
+        let load = || {
+            let own = self.paths().into_iter().map(Path::to_owned);
+            DebugInfo::load(
+                self.debug.as_ref().unwrap_or(&self.elf),
+                own.chain(self.homes.clone()).collect(),
+            )
+        };
         self.debug_info.get_or_init(load).as_ref()
     }
 

@@ -58,6 +58,11 @@ fn debug_info_in_other_files_gives_the_same_frames() {
     {
         let sandbox = sampled(build, "gcc");
         assert_ne!(functions(&sandbox), whole, "{build}");
+        // The program may come from a cache or another folder than the rest.
+        std::fs::create_dir(sandbox.path("binary_cache")).unwrap();
+        let program = format!("{build}.so");
+        std::fs::rename(sandbox.path(&program), sandbox.path("binary_cache").join(&program))
+            .unwrap();
         sandbox.copy(other, &testdata(&format!("lines/{other}.zst")));
         assert_eq!(functions(&sandbox), whole, "{build}");
         assert_frames_are("gcc", &sandbox);

@@ -10,11 +10,11 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use gimli::{DwoId, EndianSlice, LittleEndian, Reader as _, SectionId};
+use indexmap::IndexSet;
 use object::Object;
 
 use crate::code::Elf;
 use crate::code::locate::{open_elf, system_debug_file};
-use crate::text::file_name;
 
 pub(super) type Reader<'a> = EndianSlice<'a, LittleEndian>;
 pub(super) type Dwarf<'a> = gimli::Dwarf<Reader<'a>>;
@@ -79,8 +79,8 @@ pub(super) struct DebugFiles {
     main: DebugFile,
     supplementary: Option<DebugFile>,
     /// The paths of the program and of its debug file, beside which the other files may lie.
-    homes: [PathBuf; 2],
-    package: OnceLock<Option<DebugFile>>,
+    homes: Vec<PathBuf>,
+    packages: OnceLock<Vec<DebugFile>>,
     /// A place for the `.dwo` file of each unit of `main`.
     objects: Vec<OnceLock<Option<DebugFile>>>,
 }
@@ -95,12 +95,11 @@ pub(super) struct Skeleton {
 }
 
 impl DebugFiles {
-    pub(super) fn open(holder: &Elf, program: &Elf) -> Self {
+    pub(super) fn open(holder: &Elf, homes: Vec<PathBuf>) -> Self {
         let main = DebugFile::whole(holder.clone());
         let objects = main.dwarf().units().map_while(Result::ok).map(|_| OnceLock::new()).collect();
-        let homes = [program.path.clone(), holder.path.clone()];
         let supplementary = find_supplementary(holder, &homes).map(DebugFile::whole);
-        Self { main, supplementary, homes, package: OnceLock::new(), objects }
+        Self { main, supplementary, homes, packages: OnceLock::new(), objects }
     }
 
     pub(super) fn dwarf(&self) -> Dwarf<'_> {
@@ -113,7 +112,7 @@ impl DebugFiles {
 
     /// The sections that hold the unit which was split from `skeleton`.
     pub(super) fn split<'a>(&'a self, skeleton: &Skeleton, main: &Dwarf<'a>) -> Option<Dwarf<'a>> {
-        let packaged = self.package.get_or_init(|| self.find_package()).as_ref().and_then(|file| {
+        let packaged = self.packages.get_or_init(|| self.find_packages()).iter().find_map(|file| {
             let section = |id| Ok::<_, gimli::Error>(file.section(id));
             let package = gimli::DwarfPackage::load(section, Reader::default()).ok()?;
             package.find_cu(skeleton.id, main).ok()?
@@ -127,18 +126,17 @@ impl DebugFiles {
     }
 
     /// The package of `app`, or of `app.debug`, is `app.dwp`.
-    fn find_package(&self) -> Option<DebugFile> {
+    fn find_packages(&self) -> Vec<DebugFile> {
         let paths = (self.homes.iter())
             .flat_map(|home| [home.with_added_extension("dwp"), home.with_extension("dwp")]);
-        paths.filter_map(|path| open_elf(&path)).map(DebugFile::split).next()
+        let distinct: IndexSet<_> = paths.filter_map(|path| path.canonicalize().ok()).collect();
+        distinct.iter().filter_map(|path| open_elf(path)).map(DebugFile::split).collect()
     }
 
     /// Looks where the compiler wrote the file, then where it would be had the build been moved.
     fn find_object(&self, skeleton: &Skeleton) -> Option<DebugFile> {
         let written = Path::new(&skeleton.compilation_dir).join(&skeleton.dwo_name);
-        let name = &skeleton.dwo_name;
-        let tails = std::iter::once(0).chain(name.match_indices('/').map(|(at, _)| at + 1));
-        let moved = tails.flat_map(|at| beside(&self.homes, &name[at..]));
+        let moved = beside(&self.homes, &skeleton.dwo_name);
         let mut files = std::iter::once(written)
             .chain(moved)
             .filter_map(|path| open_elf(&path))
@@ -156,16 +154,20 @@ pub(super) fn split_unit<'a>(dwarf: &Dwarf<'a>, id: DwoId) -> Option<gimli::Unit
         .find(|unit| unit.dwo_id == Some(id))
 }
 
+/// Each tail of the path `name`, in the folder of each of `homes`.
 fn beside<'a>(homes: &'a [PathBuf], name: &'a str) -> impl Iterator<Item = PathBuf> {
-    homes.iter().filter_map(move |home| Some(home.parent()?.join(name)))
+    const LONGEST_TAIL: usize = 16;
+    let starts = name.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]).take(LONGEST_TAIL);
+    starts.flat_map(move |at| {
+        homes.iter().filter_map(move |home| Some(home.parent()?.join(&name[at..])))
+    })
 }
 
 fn find_supplementary(holder: &Elf, homes: &[PathBuf]) -> Option<Elf> {
     let (name, id) = supplementary_link(holder)?;
     // A relative name counts from the file itself, and debug files are often reached by a link.
     let real = holder.path.canonicalize().ok().and_then(|path| Some(path.parent()?.join(&name)));
-    let paths =
-        real.into_iter().chain(beside(homes, file_name(&name))).chain(system_debug_file(&id));
+    let paths = real.into_iter().chain(beside(homes, &name)).chain(system_debug_file(&id));
     paths.filter_map(|path| open_elf(&path)).find(|elf| {
         elf.build_id.as_ref() == Some(&id) || debug_sup(elf).is_some_and(|(_, own)| own == id)
     })

@@ -17,6 +17,7 @@ mod ranges;
 mod unit;
 mod units;
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use object::{CompressionFormat, Object, ObjectSection};
@@ -43,13 +44,13 @@ struct Parsed<'a> {
 }
 
 impl DebugInfo {
-    /// `holder` has the debug sections of `program`, and may be the same file. An oat file's are
-    /// not used, because ART's lines are right only at calls.
-    pub(super) fn load(holder: &Elf, program: &Elf) -> Option<Self> {
+    /// `holder` has the debug sections, and the files that they refer to are looked for beside
+    /// `homes`. An oat file's are not used, because ART's lines are right only at calls.
+    pub(super) fn load(holder: &Elf, homes: Vec<PathBuf>) -> Option<Self> {
         if holder.is_oat() || !holder.object()?.has_debug_symbols() {
             return None;
         }
-        Some(Self::new(DebugFiles::open(holder, program), |files| Parsed {
+        Some(Self::new(DebugFiles::open(holder, homes), |files| Parsed {
             units: Units::index(files),
             source_files: OnceLock::new(),
         }))

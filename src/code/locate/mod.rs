@@ -142,6 +142,14 @@ impl Locator {
         paths.filter_map(|path| open_elf(&path)).find(|debug| adds(debug) && belongs(debug))
     }
 
+    /// Where the file that ran lay, and where it would lie in each folder that is searched. Its
+    /// split DWARF may be there, even if the file itself came from perf's cache.
+    pub(crate) fn homes(&self, recorded: &Path) -> Vec<PathBuf> {
+        let in_tree = |tree: &Tree| Some(tree.root.join(recorded.file_name()?));
+        let searched = self.trees.iter().chain(&self.beside).filter_map(in_tree);
+        searched.chain(recorded.is_absolute().then(|| recorded.to_owned())).collect()
+    }
+
     /// Where the perf map of a process could be.
     pub(crate) fn perf_maps(&self, pid: u32) -> Vec<PathBuf> {
         let recorded = PathBuf::from(format!("/tmp/perf-{pid}.map"));

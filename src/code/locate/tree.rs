@@ -14,7 +14,7 @@ use crate::files::{map_regular_file, path_from_bytes};
 const MOST_FILES: usize = 200_000;
 
 pub(super) struct Tree {
-    root: PathBuf,
+    pub(super) root: PathBuf,
     depth: usize,
     files: OnceLock<Vec<PathBuf>>,
     build_ids: OnceLock<Vec<(Vec<u8>, PathBuf)>>,

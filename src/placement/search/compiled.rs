@@ -127,7 +127,8 @@ impl Search<'_> {
 
     fn judge(&mut self, Plausible { elf, support, rank }: Plausible) -> Option<Choice> {
         let debug = self.locator.debug_file(&elf, &self.wanted.path);
-        let binary = Binary::new(elf, debug);
+        let mut binary = Binary::new(elf, debug);
+        binary.homes = self.locator.homes(&self.wanted.path);
         match self.evidence.verdict(&binary, support) {
             Identity::AnotherBuild(mismatch) => {
                 self.reject(binary.elf, mismatch);
