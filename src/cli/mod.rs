@@ -20,6 +20,7 @@ use args::{Cli, Command};
 /// Runs the command with the arguments of this process.
 pub fn main() -> ExitCode {
     let mut cli = Cli::parse();
+    crate::files::fail_on_truncated_files();
     let result = match cli.command.take() {
         None => annotate::run(cli),
         Some(Command::Report(args)) => report::run(*args),

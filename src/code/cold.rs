@@ -30,7 +30,7 @@ impl NamedParts {
             return named;
         }
         let mut by_name: FxHashMap<&[u8], (Vec<Address>, Vec<Address>)> = FxHashMap::default();
-        for (start, name) in binary.symbols.raw_names(binary) {
+        for (start, name) in binary.symbols.raw_names() {
             if let Some(owner) = without_cold_suffix(name) {
                 by_name.entry(owner).or_default().0.push(start);
             }
@@ -38,7 +38,7 @@ impl NamedParts {
         if by_name.is_empty() {
             return named;
         }
-        for (start, name) in binary.symbols.raw_names(binary) {
+        for (start, name) in binary.symbols.raw_names() {
             if let Some((_, owners)) = by_name.get_mut(name) {
                 owners.push(start);
             }

@@ -18,6 +18,8 @@ pub(crate) enum Mismatch {
     Damaged,
     Architecture,
     BuildId,
+    /// Its code differs from that of a file that is verified.
+    Code,
     /// Its symbols are not those that the recorder stored.
     Symbols,
     /// Its code segments are not those that were mapped.
@@ -45,12 +47,13 @@ impl fmt::Display for Mismatch {
             Self::Damaged => "it is damaged, cut short or for an unknown processor",
             Self::Architecture => "it is for another architecture",
             Self::BuildId => "its build id differs",
+            Self::Code => "its code differs from that of the file that was mapped",
             Self::Symbols => "its symbols differ from those recorded",
             Self::Extent => "its code is not of the size that was mapped",
             Self::Instructions => "recorded addresses do not fit its instructions",
             Self::Replaced => "it was rebuilt or replaced after it ran",
             Self::Older => "it is older than the process",
-            Self::Namesake => "nothing tells it from another file of its name",
+            Self::Namesake => "another file of that name has as good a claim",
             Self::Checksum => "its checksum differs from that of the file that was compiled",
             Self::Lines => "its lines are not those that were compiled",
             Self::Edited => "it has changed since the program was built",

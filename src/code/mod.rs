@@ -79,7 +79,7 @@ impl Binary {
 
     /// The same, from the symbol table or an oat file's method headers alone.
     pub(crate) fn declared_at(&self, address: Address) -> Option<Symbol> {
-        self.symbols.at(address).map(|entry| self.symbols.symbol(entry, self))
+        self.symbols.at(address).map(|entry| self.symbols.symbol(entry))
     }
 
     pub(crate) fn code(&self, function: &Symbol) -> Option<&[u8]> {
@@ -142,7 +142,7 @@ impl CodeSource for Binary {
     }
 
     fn symbols(&self) -> Vec<Symbol> {
-        self.symbols.all().map(|entry| self.symbols.symbol(entry, self)).collect()
+        self.symbols.all().map(|entry| self.symbols.symbol(entry)).collect()
     }
 
     fn paths(&self) -> Vec<&Path> {

@@ -10,8 +10,8 @@ use object::read::elf::{ElfFile, FileHeader, SectionHeader, Sym};
 use object::{Endianness, elf};
 use rayon::prelude::*;
 
+use super::Elf;
 use super::oat::{CompiledMethod, Oat, OatError};
-use super::{Binary, Elf};
 use crate::graph::{Address, Isa, Offset, Symbol, covering};
 use crate::text::decode;
 
@@ -40,6 +40,8 @@ enum Table {
 
 pub(super) struct Symbols {
     entries: Vec<Entry>,
+    own: Elf,
+    debug: Option<Elf>,
     /// The ELF file inside `.gnu_debugdata`.
     mini: Vec<u8>,
     /// Why an oat file without symbols has no functions.
@@ -86,7 +88,8 @@ impl Symbols {
         entries.par_sort_unstable_by_key(|entry| {
             (entry.start, !entry.is_sized, entry.size, entry.name.map(|(_, at)| at))
         });
-        let mut symbols = Self { entries, mini, oat_error };
+        let mut symbols =
+            Self { entries, own: elf.clone(), debug: debug.cloned(), mini, oat_error };
         symbols.entries.dedup_by(|label, before| {
             !label.is_sized
                 && before.is_sized
@@ -119,14 +122,11 @@ impl Symbols {
     }
 
     /// The start and the stored name of every function, and of each of its aliases.
-    pub(super) fn raw_names<'a>(
-        &'a self,
-        binary: &'a Binary,
-    ) -> impl Iterator<Item = (Address, &'a [u8])> {
-        self.all().map(|entry| (entry.start, self.name(entry, &binary.elf, binary.debug.as_ref())))
+    pub(super) fn raw_names(&self) -> impl Iterator<Item = (Address, &[u8])> {
+        self.all().map(|entry| (entry.start, self.name(entry)))
     }
 
-    pub(super) fn symbol(&self, entry: &Entry, binary: &Binary) -> Symbol {
+    pub(super) fn symbol(&self, entry: &Entry) -> Symbol {
         let first = self.entries.partition_point(|other| other.start < entry.start);
         let aliases = self.entries[first..]
             .iter()
@@ -134,7 +134,7 @@ impl Symbols {
             .take(MOST_ALIASES);
         // Of several names for one function, people know the global one without underscores.
         let ranked = aliases.map(|alias| {
-            let name = self.name(alias, &binary.elf, binary.debug.as_ref());
+            let name = self.name(alias);
             (
                 name.iter().take_while(|&&byte| byte == b'_').count(),
                 alias.is_local,
@@ -146,11 +146,11 @@ impl Symbols {
         Symbol { start: entry.start, size: entry.size, name }
     }
 
-    fn name<'a>(&'a self, entry: &Entry, elf: &'a Elf, debug: Option<&'a Elf>) -> &'a [u8] {
+    fn name(&self, entry: &Entry) -> &[u8] {
         const LONGEST: usize = 1 << 16;
         let text = entry.name.and_then(|(table, at)| match table {
-            Table::Own => elf.data().get(at..),
-            Table::Debug => debug?.data().get(at..),
+            Table::Own => self.own.data().get(at..),
+            Table::Debug => self.debug.as_ref()?.data().get(at..),
             Table::Mini => self.mini.get(at..),
         });
         let text = text.map_or(&[][..], |text| &text[..text.len().min(LONGEST)]);

@@ -4,7 +4,7 @@ use super::profile::Diagnostic;
 use crate::code::OatError;
 use crate::graph::Origin;
 use crate::placement::gap::{Gap, GraphSources, Kind};
-use crate::recording::{Filter, Warning};
+use crate::recording::{Filter, Runtime, Warning};
 
 /// Completes the sentence "There are no samples: …".
 pub(crate) fn explain_no_samples(filter: &Filter, diagnostics: &[Diagnostic]) -> &'static str {
@@ -69,9 +69,23 @@ pub(crate) fn explain_gap(gap: &Gap, file: &str, sources: GraphSources) -> Strin
         Gap::OtherIsa(_) => format!(
             "ran in {file}, whose instruction set is not the dump's; dump the code that ran"
         ),
-        Gap::NoPerfMap => "ran in JIT code that nothing names; run ART with \
-                                --generate-debug-info and pass its perf-PID.map with --symfs"
+        Gap::NoPerfMap(None) => "ran in JIT code that nothing names; have its runtime write a \
+                                 perf-PID.map, and pass that with --symfs"
             .to_owned(),
+        Gap::NoPerfMap(Some(runtime)) => {
+            let (name, perf_map, _) = switches(*runtime);
+            format!(
+                "ran in JIT code that nothing names; run {name} with {perf_map} and pass its \
+                 perf-PID.map with --symfs"
+            )
+        }
+        Gap::OnlyPerfMap(runtime) => {
+            format!("ran in JIT code that a perf map only names; for graphs, {}", inject(*runtime))
+        }
+        Gap::Namesakes => format!(
+            "ran in {file}, which cannot be told from another file of that name; pass each with \
+             --symfs, in a folder named as its own was"
+        ),
         Gap::StaleDump => "ran in methods whose code differs from the dump's; dump the build \
                                 that was recorded"
             .to_owned(),
@@ -89,10 +103,39 @@ pub(crate) fn explain_gap(gap: &Gap, file: &str, sources: GraphSources) -> Strin
             "ran in methods that several files have; choose with --dso: {}",
             paths.join(", ")
         ),
-        Gap::ReusedAddress => "ran at addresses that the JIT used for several methods; \
-                                    record with simpleperf, which knows when"
-            .to_owned(),
+        Gap::ReusedAddress(runtime) => {
+            let remedy = match runtime {
+                Some(Runtime::Art) => "record with simpleperf, which knows when".to_owned(),
+                Some(runtime) => inject(*runtime),
+                None => {
+                    "record with simpleperf for ART, or else use `perf inject --jit`".to_owned()
+                }
+            };
+            format!("ran at addresses that the JIT used for several methods; {remedy}")
+        }
     }
+}
+
+/// A runtime's name, and what makes it write a perf map, and its code.
+fn switches(runtime: Runtime) -> (&'static str, &'static str, &'static str) {
+    match runtime {
+        Runtime::Art => ("ART", "--generate-debug-info", "-Xcompiler-option --dump-cfg"),
+        Runtime::Node => ("Node", "--perf-basic-prof", "--perf-prof"),
+        Runtime::HotSpot => (
+            "Java",
+            "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+            "-agentpath:libperf-jvmti.so",
+        ),
+        Runtime::DotNet => (".NET", "DOTNET_PerfMapEnabled=1", "DOTNET_PerfMapEnabled=1"),
+        Runtime::Python => ("Python", "-X perf", "-X perf_jit"),
+        Runtime::Wasmtime => ("wasmtime", "--profile=perfmap", "--profile=jitdump"),
+    }
+}
+
+/// How to get compiled files for the JIT code of a runtime other than ART.
+fn inject(runtime: Runtime) -> String {
+    let (name, _, jitdump) = switches(runtime);
+    format!("run {name} with {jitdump}, record with -k mono, and use `perf inject --jit`")
 }
 
 fn uncovered(kind: Kind, file: &str, sources: GraphSources) -> String {

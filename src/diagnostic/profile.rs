@@ -195,6 +195,9 @@ impl Diagnostic {
                     some_of(&names, 3)
                 )
             }
+            Self::AnotherBuild { path, mismatch: mismatch @ Mismatch::Namesake, .. } => {
+                format!("{} was not used for all the code of its name: {mismatch}", found(path))
+            }
             Self::AnotherBuild { path, mismatch, replaced } => format!(
                 "{} was not used: {mismatch}, so it is not the build that ran{}",
                 found(path),

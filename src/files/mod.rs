@@ -8,6 +8,7 @@ mod format;
 mod input;
 mod packing;
 mod platform;
+mod truncation;
 mod unfinished;
 
 pub(crate) use background::{Buffers, write_in_background};
@@ -19,3 +20,4 @@ pub(crate) use platform::{
     FileStatus, host_name, map_regular_file, outlive_interrupts, path_from_bytes, read_exact_at,
     shell_command,
 };
+pub(crate) use truncation::fail_on_truncated_files;

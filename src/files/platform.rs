@@ -47,8 +47,8 @@ pub(super) fn reserve(file: &File, length: u64) {
 #[expect(unsafe_code)]
 pub(crate) fn map_regular_file(path: &Path) -> Option<Mmap> {
     fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
-    // SAFETY: the map is only read. A process that truncates the file meanwhile can end this one,
-    // which is why dumps and recordings, the files that may still be growing, are never mapped.
+    // SAFETY: the map is only read. A process that truncates the file meanwhile ends this one (see
+    // `on_truncated_map`), which is why dumps and recordings, the files that may still be growing, are never mapped.
     unsafe { Mmap::map(&File::open(path).ok()?) }.ok()
 }
 
@@ -179,6 +179,50 @@ pub(crate) fn shell_command(line: &OsStr) -> Command {
     let mut command = Command::new(shell);
     command.arg(option).arg(line);
     command
+}
+
+/// Calls `report` with the path of a mapped file that has shrunk, when a read goes past its new end,
+/// and exits with status 1. The system would end the process without a word.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code)]
+pub(super) fn on_truncated_map(report: fn(&str)) {
+    static REPORT: std::sync::OnceLock<std::sync::Mutex<fn(&str)>> = std::sync::OnceLock::new();
+
+    // The signal comes from a plain read of a compiled file, and never from within the allocator,
+    // so unlike other handlers this one may allocate.
+    extern "C" fn handle(signal: i32, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
+        // SAFETY: the kernel passes a valid `siginfo_t`, and every SIGBUS that it raises has an address.
+        let address = unsafe { ((*info).si_code == libc::BUS_ADRERR).then(|| (*info).si_addr()) };
+        if let Some(path) = address.and_then(|address| file_mapped_at(address.addr()))
+            && let Some(Ok(report)) = REPORT.get().map(std::sync::Mutex::lock)
+        {
+            // The lock keeps other threads that read the same file from reporting it too.
+            report(&path);
+            signal_hook::low_level::exit(1);
+        }
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+    }
+
+    REPORT.get_or_init(|| report.into());
+    // SAFETY: all zeros are a valid `sigaction`, and `handle` has the signature of SA_SIGINFO.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        (action.sa_sigaction, action.sa_flags) = (handle as *const () as usize, libc::SA_SIGINFO);
+        libc::sigaction(libc::SIGBUS, &action, std::ptr::null_mut());
+    }
+}
+
+/// Windows lets nobody truncate a mapped file, and macOS does not say which file it was.
+#[cfg(not(target_os = "linux"))]
+pub(super) fn on_truncated_map(_: fn(&str)) {}
+
+#[cfg(target_os = "linux")]
+fn file_mapped_at(address: usize) -> Option<String> {
+    String::from_utf8_lossy(&fs::read("/proc/self/maps").ok()?).lines().find_map(|line| {
+        let mut bounds = line.split(['-', ' ']).map(|hex| usize::from_str_radix(hex, 16).ok());
+        let path = &line[line.find('/')?..];
+        (bounds.next()??..bounds.next()??).contains(&address).then(|| path.to_owned())
+    })
 }
 
 /// What the file system says of a regular file.

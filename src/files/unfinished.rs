@@ -29,12 +29,7 @@ impl Unfinished {
     }
 
     fn create_named(target: &Path) -> io::Result<Self> {
-        platform::before_fatal_signal(|| {
-            let mut name = temporary();
-            *name = None;
-            // The lock stays taken, so that no other file appears before the process has ended.
-            std::mem::forget(name);
-        })?;
+        platform::before_fatal_signal(discard_for_good)?;
         let mut name = temporary();
         // Created by hand, because tempfile's own files are readable by their owner alone.
         let (file, path) = beside(target, |path| File::create_new(path))?.into_parts();
@@ -58,6 +53,14 @@ impl Drop for Unfinished {
     fn drop(&mut self) {
         *temporary() = None;
     }
+}
+
+/// For a process that is about to end without unwinding.
+pub(super) fn discard_for_good() {
+    let mut name = temporary();
+    *name = None;
+    // The lock stays taken, so that no other file appears before the process has ended.
+    std::mem::forget(name);
 }
 
 fn temporary() -> MutexGuard<'static, Option<TempPath>> {

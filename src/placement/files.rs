@@ -15,7 +15,7 @@ pub(crate) struct CodeFile {
     /// What the recorder ran on.
     pub(super) family: Option<Family>,
     /// For JIT code, what compiled it, if that is known.
-    pub(crate) runtime: Option<Runtime>,
+    pub(super) runtime: Option<Runtime>,
     /// What was found on disk, and nothing in the recording contradicts.
     found: Option<(Arc<dyn CodeSource>, Identity)>,
     /// The same source, if it is a compiled file.
@@ -124,17 +124,26 @@ impl CodeFile {
             return Err(Gap::UnreadableOat(kind, error));
         }
         Err(match kind {
-            _ if absence == NoSymbol::Reused => Gap::ReusedAddress,
-            Kind::Jit if self.mapped.contents != Contents::Jit => Gap::NoPerfMap,
+            _ if absence == NoSymbol::Reused => Gap::ReusedAddress(self.runtime),
+            Kind::Jit if self.mapped.contents != Contents::Jit => Gap::NoPerfMap(self.runtime),
             _ if self.found.is_some() => Gap::BetweenFunctions(kind),
             Kind::NotDumped | Kind::BootImage | Kind::Native | Kind::Runtime
-                if !self.rejected.is_empty() =>
+                if let Some(gap) = self.rejection() =>
             {
-                Gap::OtherBuild
+                gap
             }
             Kind::NotDumped | Kind::BootImage => Gap::NoSymbols(kind),
             _ => Gap::Uncovered(kind),
         })
+    }
+
+    /// Why its code has no graph, if files were found but none is used.
+    pub(super) fn rejection(&self) -> Option<Gap> {
+        match self.identity()? {
+            Identity::AnotherBuild(Mismatch::Namesake) => Some(Gap::Namesakes),
+            Identity::AnotherBuild(_) => Some(Gap::OtherBuild),
+            Identity::Verified | Identity::Unverified => None,
+        }
     }
 
     /// The function that `symbol` is a cold part of, and the offset of that part in it.
@@ -253,6 +262,9 @@ impl CodeFile {
             "art11interpreter",
             "InterpreterBridge",
         ];
+        if let Some(runtime) = self.runtime.filter(|&runtime| runtime != Runtime::Art) {
+            return Gap::OnlyPerfMap(runtime);
+        }
         let name = symbol.name.as_str();
         let is_stub = !name.contains('.')
             && (name.contains("Thunk") || name.to_lowercase().contains("trampoline"));

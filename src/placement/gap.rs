@@ -1,6 +1,7 @@
 //! Why code can be without a graph, and the buckets that its samples are then counted in.
 
 use crate::code::OatError;
+use crate::recording::Runtime;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Kind {
@@ -60,13 +61,17 @@ pub(crate) enum Gap {
     OtherIsa(Kind),
     /// In a stripped file, where a changed method cannot be told from one that was not dumped.
     NoEqualListing,
-    NoPerfMap,
+    NoPerfMap(Option<Runtime>),
+    /// JIT code that a perf map names, of a runtime that writes no dump.
+    OnlyPerfMap(Runtime),
     StaleDump,
     OtherBuild,
+    /// Several files of one name, and nothing says which ran where.
+    Namesakes,
     EqualFits,
     /// The recorded paths that one compilation fits.
     SeveralFiles(Vec<String>),
-    ReusedAddress,
+    ReusedAddress(Option<Runtime>),
 }
 
 /// Where graphs can come from in this run, which decides the remedies.
@@ -87,9 +92,11 @@ impl Gap {
             | Self::Deduplicated(kind)
             | Self::OtherIsa(kind) => kind,
             Self::NoEqualListing => Kind::NotDumped,
-            Self::NoPerfMap => Kind::Jit,
+            Self::NoPerfMap(_) | Self::OnlyPerfMap(_) => Kind::Jit,
             Self::StaleDump | Self::OtherBuild => Kind::Stale,
-            Self::EqualFits | Self::SeveralFiles(_) | Self::ReusedAddress => Kind::Ambiguous,
+            Self::EqualFits | Self::SeveralFiles(_) | Self::Namesakes | Self::ReusedAddress(_) => {
+                Kind::Ambiguous
+            }
         }
     }
 }

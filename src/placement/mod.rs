@@ -21,7 +21,7 @@ use crate::names::demangle;
 use crate::recording::Location;
 use crate::text::file_name;
 pub(crate) use files::CodeFile;
-use gap::Gap;
+use gap::{Gap, Kind};
 pub(crate) use symbolize::symbolize;
 
 pub(crate) struct Placement {
@@ -95,6 +95,12 @@ impl Placement {
             let file = &self.files[function.file];
             if function.symbol.as_ref().is_some_and(|symbol| file.has_code(symbol)) {
                 function.fate = Fate::MachineCode;
+            } else if let Fate::Unplaced(Gap::Uncovered(kind)) = function.fate
+                && matches!(kind, Kind::NotDumped | Kind::BootImage | Kind::Native)
+                && let Some(gap) = file.rejection()
+            {
+                // The recording names the function, but the file at hand cannot give its code.
+                function.fate = Fate::Unplaced(gap);
             }
         }
     }

@@ -100,11 +100,12 @@ fn other_isa(dump: &Dump, recordings: &[Recording], placement: &Placement) -> Op
 /// Which files were not used, and which were used without proof.
 pub(super) fn about_files(placement: &Placement, inputs: &Inputs) -> IndexSet<Diagnostic> {
     let mut diagnostics: IndexSet<_> = unverified(placement).collect();
+    let is_used = |path: &std::path::Path| placement.files.iter().any(|it| it.path() == Some(path));
     for file in &placement.files {
         let replaced = file.path().is_some();
         // A namesake that lost to the right file is no news, unless the user passed it.
         if let Some((path, mismatch)) = file.rejected.first().cloned()
-            && (!replaced || inputs.symfs.contains(&path))
+            && (!replaced || inputs.symfs.contains(&path) && !is_used(&path))
         {
             diagnostics.insert(Diagnostic::AnotherBuild { path, mismatch, replaced });
         }

@@ -7,10 +7,13 @@ mod annotate;
 mod bad_input;
 mod branches;
 mod events;
+mod finding;
 mod formats;
 mod gate;
 mod graphs;
 mod hashes;
+#[cfg(target_os = "linux")]
+mod identity;
 mod imports;
 mod instructions;
 mod matching;

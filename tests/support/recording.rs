@@ -42,6 +42,8 @@ pub struct Recording {
     /// For the samples to come. By default they are in user space, and exact if that was asked for.
     pub sample_misc: Option<u16>,
     pub pid: u32,
+    /// For the maps to come: the device's major and minor number, the inode, and its generation.
+    pub inode: [u64; 3],
     pub time: u64,
     pub records: Vec<u8>,
     /// By feature number.
@@ -119,7 +121,9 @@ impl Recording {
         self.side_record(
             10,
             &[
-                words(&[self.thread(), start, length, offset, 0, 0, 0, protection]),
+                words(&[self.thread(), start, length, offset]),
+                words(&self.inode),
+                words(&[protection]),
                 padded(path.as_bytes()),
             ]
             .concat(),
@@ -172,6 +176,11 @@ impl Recording {
             section.extend(sized(&padded(name.as_bytes())));
         }
         self.features.insert(12, section);
+        self
+    }
+
+    pub fn host(&mut self, name: &str) -> &mut Self {
+        self.features.insert(3, sized(&padded(name.as_bytes())));
         self
     }
 

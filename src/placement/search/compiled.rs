@@ -81,6 +81,8 @@ impl Search<'_> {
                     let twin = unverified.iter().find(|earlier| earlier.elf.has_same_code(&elf));
                     let elf = twin.map_or(elf, |twin| twin.elf.clone());
                     if let Some(choice) = self.judge(Plausible { elf, support, rank }) {
+                        unverified.retain(|other| !other.elf.has_same_code(&choice.binary.elf));
+                        unverified.into_iter().for_each(|it| self.reject(it.elf, Mismatch::Code));
                         return Some(choice);
                     }
                 }
