@@ -59,6 +59,7 @@ pub(super) fn parse(text: &[u8], isa: Isa) -> Option<Graph> {
     }
     let mut graph = Graph {
         cold_parts: Default::default(),
+        settled_hash: None,
         isa,
         origin: Origin::Dump,
         managed: true,

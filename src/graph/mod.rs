@@ -40,6 +40,9 @@ pub(crate) struct Graph {
     /// The addresses that its code may name outright: those of a program linked at a fixed one.
     pub(crate) fixed_addresses: Range<u64>,
     pub(crate) cold_parts: ColdParts,
+    /// The hash of a first reading of its machine code, where a second has corrected that. Stored
+    /// reports hold the first.
+    pub(crate) settled_hash: Option<u64>,
     pub(crate) blocks: Vec<Block>,
     /// In the order of their offsets.
     pub(crate) instructions: Vec<Instruction>,

@@ -42,7 +42,7 @@ impl Graph {
     /// Stored reports hold this hash, so it must never change. It covers an address that the JIT
     /// builds in several instructions, which is why `diff` also compares such code by its text.
     pub(crate) fn code_hash(&self) -> u64 {
-        self.hash(|_| true)
+        self.settled_hash.unwrap_or_else(|| self.hash(|_| true))
     }
 
     /// Equal for two compilations that are the same code. It is not stored anywhere.

@@ -1,4 +1,4 @@
-# Layouts that a compiler makes only now and then. Only the last function has a loop.
+# Layouts that a compiler makes only now and then. Only `outlined` has a loop.
 	.intel_syntax noprefix
 	.macro function name
 	.globl \name; .protected \name; .type \name, @function
@@ -58,3 +58,20 @@ outlined.cold.1:
 	neg edi
 	ret
 	.size outlined.cold.1, .-outlined.cold.1
+
+# Nothing bounds the index, and the word behind the table leads into the middle of a `movabs`, where
+# the bytes read as a loop. The function has 10 instructions.
+	function unbounded
+	lea rcx, [rip + 4f]
+	movsxd rax, dword ptr [rcx + rdi * 4]
+	add rax, rcx
+	jmp rax
+1:	jmp 3f
+2:	movabs rax, 0xfeeb
+	ret
+3:	test esi, esi
+	jz 2b
+	ret
+	.size unbounded, .-unbounded
+	.section .rodata
+4:	.long 1b - 4b, 3b - 4b, 2b + 2 - 4b

@@ -181,6 +181,14 @@ fn calls_that_never_return_and_the_stack_retry_of_go_close_no_loop() {
 }
 
 #[test]
+fn reading_past_the_end_of_a_table_invents_no_instructions() {
+    let graph = Program::new("by-hand").graph("unbounded");
+    assert_eq!((instructions(&graph).count(), depths(&graph).len()), (10, 0));
+    // As release 0.1.0 gives it.
+    assert_eq!(graph["code_hash"], "e1d17bff997ff552");
+}
+
+#[test]
 fn the_samples_of_a_cold_part_count_in_the_loop_that_passes_through_it() {
     for (build, function, part) in [
         ("x86_64-gcc", "split", "split.cold"),

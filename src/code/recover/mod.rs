@@ -18,12 +18,16 @@ mod tables;
 mod trace;
 mod walk;
 
+use rustc_hash::FxHashMap;
+
 use super::eh_frame::EhFrame;
 use super::{Binary, Recovered};
 use crate::graph::{Address, ColdParts, Flow, Graph, Offset, Origin, Symbol, Target};
 use crate::isa::Kind;
 use blocks::Transfers;
+use decoder::Decoder;
 pub(super) use walk::Exit;
+use walk::{Follow, Found};
 
 /// Ten times the largest function of a browser or a compiler.
 pub(super) const LARGEST_FUNCTION: u32 = 4 << 20;
@@ -34,9 +38,9 @@ pub(super) fn function(
     sampled: &[Offset],
 ) -> Option<Recovered> {
     let cold_parts = binary.cold_parts(function);
-    let (mut graph, found, mut transfers) =
+    let read = |policy: Follow| {
         decoder::with(binary, function, &cold_parts, |mut decoder| {
-            let (instructions, found) = walk::walk(&mut decoder, sampled);
+            let (instructions, found) = walk::walk(&mut decoder, policy, sampled);
             let graph = Graph {
                 isa: binary.elf.isa,
                 origin: Origin::MachineCode,
@@ -44,25 +48,22 @@ pub(super) fn function(
                 by_jit: None,
                 fixed_addresses: binary.elf.fixed_addresses.clone(),
                 cold_parts: cold_parts.clone(),
+                settled_hash: None,
                 blocks: Vec::new(),
                 instructions,
                 ir: Vec::new(),
                 loops: Vec::new(),
             };
-            let mut transfers = Transfers::default();
-            let dead_ends = found.dead_ends.iter().filter_map(|&call| graph.instruction_at(call));
-            transfers.dead_ends.extend(dead_ends);
-            add_detours(&graph, &mut transfers);
-            let mut landing_pads = Vec::new();
-            if found.has_gaps && !graph.managed {
-                landing_pads = add_exceptions(binary, function, &graph, &mut transfers);
-            }
-            if found.has_indirect_jumps {
-                transfers.switches =
-                    switches::find(&graph, &decoder, &found, &transfers, &landing_pads);
-            }
+            let transfers = find_transfers(&decoder, function, &graph, &found);
             (graph, found, transfers)
-        })?;
+        })
+    };
+    let (mut graph, mut found, mut transfers) = read(Follow::AllTables)?;
+    if found.was_misled {
+        let settled_hash = Some(graph.code_hash());
+        (graph, found, transfers) = read(Follow::ComparedTables)?;
+        graph.settled_hash = settled_hash;
+    }
 
     structure(&mut graph, &transfers);
     if !graph.loops.is_empty() && !graph.managed {
@@ -77,7 +78,7 @@ pub(super) fn function(
 
 /// The direct calls and jumps that leave `code`, which is taken by itself.
 pub(super) fn exits(binary: &Binary, code: &Symbol) -> Vec<Exit> {
-    let walk = |mut decoder: decoder::Decoder| walk::walk(&mut decoder, &[]).1.exits;
+    let walk = |mut decoder: Decoder| walk::walk(&mut decoder, Follow::ComparedTables, &[]).1.exits;
     decoder::with(binary, code, &ColdParts::default(), walk).unwrap_or_default()
 }
 
@@ -104,6 +105,22 @@ pub(super) fn tail_calls_if_no_return(binary: &Binary, function: &Symbol) -> Opt
     })?
 }
 
+fn find_transfers(decoder: &Decoder, function: &Symbol, graph: &Graph, found: &Found) -> Transfers {
+    let mut transfers = Transfers::default();
+    transfers
+        .dead_ends
+        .extend(found.dead_ends.iter().filter_map(|&call| graph.instruction_at(call)));
+    add_detours(graph, &mut transfers);
+    let mut landing_pads = Vec::new();
+    if found.has_gaps && !graph.managed {
+        landing_pads = add_exceptions(decoder.binary, function, graph, &mut transfers);
+    }
+    if found.has_indirect_jumps {
+        transfers.switches = switches::find(graph, decoder, found, &transfers, &landing_pads);
+    }
+    transfers
+}
+
 fn structure(graph: &mut Graph, transfers: &Transfers) {
     let dispatchers = blocks::divide(graph, transfers);
     graph.loops.clear();
@@ -113,7 +130,7 @@ fn structure(graph: &mut Graph, transfers: &Transfers) {
 /// LLVM can make a cold part a function of its own, which only its owner calls.
 fn add_detours(graph: &Graph, transfers: &mut Transfers) {
     let part_at = |offset: Offset| graph.cold_parts.at(offset).map(|part| part.offset);
-    let mut continuations = rustc_hash::FxHashMap::default();
+    let mut continuations = FxHashMap::default();
     for (index, instruction) in graph.instructions.iter().enumerate() {
         let to = match instruction.flow {
             Flow::Call(Target::Local(to)) if part_at(to) == Some(to) => {

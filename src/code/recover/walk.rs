@@ -27,7 +27,19 @@ pub(super) struct Found {
     pub(super) has_indirect_jumps: bool,
     /// Whether some code was found that the walk from the entry had not reached.
     pub(super) has_gaps: bool,
+    /// Whether it seems to have read past the end of a table, and so to have decoded from the middle
+    /// of instructions.
+    pub(super) was_misled: bool,
     pub(super) contradicted: bool,
+}
+
+/// Which jump tables outside the function's own bytes a walk follows. The cases of the others are
+/// found in the gaps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Follow {
+    AllTables,
+    /// Only those whose length a comparison gives.
+    ComparedTables,
 }
 
 /// A call or a jump to a known address outside the function.
@@ -64,17 +76,28 @@ struct Walk<'a, 'd> {
     /// Where the tables in `unbounded` start. Another table ends there.
     table_starts: FxHashSet<Address>,
     indirect_jumps: usize,
-    /// Whether an instruction was unknown, or two overlapped, so that boundaries are in doubt.
-    irregular: bool,
+    policy: Follow,
+    /// Whether an instruction or the instruction set was unknown, so that boundaries are in doubt.
+    is_unsure: bool,
+    has_overlaps: bool,
+    /// Whether it has followed a table outside the function without knowing its length.
+    has_guessed: bool,
     found: Found,
 }
 
 /// Returns the instructions in the order of their offsets.
-pub(super) fn walk(decoder: &mut Decoder, sampled: &[Offset]) -> (Vec<Instruction>, Found) {
+pub(super) fn walk(
+    decoder: &mut Decoder,
+    policy: Follow,
+    sampled: &[Offset],
+) -> (Vec<Instruction>, Found) {
     let mut bytes = vec![Byte::Data; decoder.code.len()];
     decoder.ranges().for_each(|range| bytes[range].fill(Byte::Free));
     let mut walk = Walk {
-        irregular: decoder.is_mode_guessed(),
+        policy,
+        has_overlaps: false,
+        has_guessed: false,
+        is_unsure: decoder.is_mode_guessed(),
         decoder,
         bytes,
         instructions: Vec::new(),
@@ -91,6 +114,8 @@ pub(super) fn walk(decoder: &mut Decoder, sampled: &[Offset]) -> (Vec<Instructio
     let unsampled = walk.instructions.len();
     walk.found.has_gaps = unsampled > reached;
     walk.found.has_indirect_jumps = walk.indirect_jumps > 0;
+    // Settled before the samples are added, so that they cannot change the graph's shape.
+    let was_misled = walk.has_guessed && walk.has_overlaps;
     sampled.iter().for_each(|&offset| walk.add_sample(offset, reached));
 
     let Walk { decoder, bytes, mut instructions, found, .. } = walk;
@@ -98,7 +123,7 @@ pub(super) fn walk(decoder: &mut Decoder, sampled: &[Offset]) -> (Vec<Instructio
         instruction.unhashed |= number >= unsampled || decoder.is_cold(instruction.offset);
     }
     instructions.sort_by_key(|instruction| instruction.offset);
-    (instructions, Found { bytes, ..found })
+    (instructions, Found { bytes, was_misled, ..found })
 }
 
 impl Walk<'_, '_> {
@@ -119,7 +144,7 @@ impl Walk<'_, '_> {
                 .next()
                 .is_some_and(|number| number < reached),
         };
-        self.found.contradicted |= is_impossible && !self.irregular;
+        self.found.contradicted |= is_impossible && !self.is_unsure && !self.has_overlaps;
         if !matches!(self.bytes[offset.index()], Byte::Start(_)) {
             let Decoded { instruction, .. } = self.decoder.decode(offset);
             self.keep(instruction);
@@ -156,7 +181,7 @@ impl Walk<'_, '_> {
         self.pending.insert(first);
         loop {
             while let Some(start) = self.pending.pop_first() {
-                self.irregular |= self.bytes.get(start.index()) == Some(&Byte::Inside);
+                self.has_overlaps |= self.bytes.get(start.index()) == Some(&Byte::Inside);
                 self.run_from(start);
             }
             let Some(table) = self.unbounded.pop() else { return };
@@ -171,8 +196,9 @@ impl Walk<'_, '_> {
         while self.is_free(offset) && !(after_call && self.is_filler(offset)) {
             let Decoded { instruction, data, destination, never_returns } =
                 self.decoder.decode(offset);
-            self.irregular |= instruction.is_unknown() || !self.has_room(&instruction);
+            self.is_unsure |= instruction.is_unknown();
             if !self.has_room(&instruction) {
+                self.has_overlaps = true;
                 return;
             }
             let (flow, next) = (instruction.flow, instruction.end());
@@ -211,6 +237,13 @@ impl Walk<'_, '_> {
             return;
         };
         self.found.tables.insert(jump, (table, bound));
+        let is_outside = self.decoder.offset_of(table.address).is_none();
+        if is_outside && !matches!(bound, Bound::Compared(_)) {
+            if self.policy == Follow::ComparedTables {
+                return;
+            }
+            self.has_guessed = true;
+        }
         if self.known_tables.insert((table, bound.most())) {
             match bound {
                 Bound::None => {
@@ -302,6 +335,7 @@ impl Walk<'_, '_> {
         let mut offset = start;
         while self.is_free(offset) {
             let Decoded { instruction, .. } = self.decoder.decode(offset);
+            self.has_overlaps |= self.has_guessed && !self.has_room(&instruction);
             // Capstone lacks common RISC-V extensions, so there an unknown instruction proves
             // nothing.
             if !self.has_room(&instruction)
