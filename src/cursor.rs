@@ -18,6 +18,26 @@ impl<'a> Cursor<'a> {
         Some(*bytes)
     }
 
+    pub(crate) fn u8(&mut self) -> Option<u8> {
+        self.array().map(u8::from_le_bytes)
+    }
+
+    /// A number of up to 32 bits, stored seven to a byte.
+    pub(crate) fn uleb128(&mut self) -> Option<u32> {
+        self.leb128().map(|(value, _)| value as u32)
+    }
+
+    pub(crate) fn sleb128(&mut self) -> Option<i32> {
+        self.leb128().map(|(value, bits)| (value << (64 - bits) >> (64 - bits)) as i32)
+    }
+
+    /// The value, and how many bits it was stored in.
+    fn leb128(&mut self) -> Option<(i64, usize)> {
+        let length = self.0.iter().take(5).position(|byte| byte & 0x80 == 0)? + 1;
+        let bytes = self.bytes(length as u64)?.iter().rev();
+        Some((bytes.fold(0, |value, byte| value << 7 | i64::from(byte & 0x7f)), length * 7))
+    }
+
     pub(crate) fn u16(&mut self) -> Option<u16> {
         self.array().map(u16::from_le_bytes)
     }

@@ -9,6 +9,7 @@ mod dwarf;
 mod eh_frame;
 mod elf;
 mod identity;
+pub(crate) mod java;
 mod library;
 mod locate;
 mod oat;

@@ -6,6 +6,7 @@
 pub(crate) mod comparison;
 mod coverage;
 mod events;
+mod java;
 mod profile;
 mod recording;
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::events::EventNote;
 use crate::code::Mismatch;
+use crate::code::java::JavaProblem;
 use crate::code::source::NoText;
 use crate::graph::Isa;
 use crate::names::shown_file;
@@ -75,6 +76,7 @@ pub(crate) enum Diagnostic {
     /// Nothing proves that these files are the ones that ran.
     Unverified(Vec<PathBuf>),
     SourceWithheld(NoText),
+    Java(JavaProblem),
     UnusedSymfs(PathBuf),
     DsoMatchesSeveral {
         typed: String,
@@ -115,6 +117,11 @@ impl Diagnostic {
             Self::DumpNotCompared(_) | Self::Unverified(_) => ("unverified", Note),
             Self::AnotherBuild { .. } => ("another-build", Warning),
             Self::SourceWithheld(_) => ("source-withheld", Note),
+            Self::Java(JavaProblem::UnreadableOat(..)) => ("unreadable-oat", Warning),
+            Self::Java(JavaProblem::Missing(_)) => ("missing-apk", Note),
+            Self::Java(JavaProblem::OtherBuild(_)) => ("another-build", Warning),
+            Self::Java(JavaProblem::Damaged(_)) => ("damaged-apk", Warning),
+            Self::Java(JavaProblem::Unverified(_)) => ("unverified", Note),
             Self::UnusedSymfs(_) => ("unused-symfs", Warning),
             Self::DsoMatchesSeveral { .. } => ("dso-matches-several", Note),
             Self::HostsLeftOut { .. } => ("hosts-left-out", Note),
@@ -223,6 +230,7 @@ impl Diagnostic {
                 found(one),
                 input(other, "another of that name")
             ),
+            Self::Java(problem) => problem.words(found),
             Self::UnusedSymfs(path) => {
                 format!("{} was not used: no sampled file has its name or build id", found(path))
             }

@@ -48,6 +48,7 @@ pub(super) fn build(path: &Path, with_history: bool, progress: &ProgressBar) -> 
         length: found.length,
         is_cut_off: !found.breaks.is_empty(),
         source,
+        overloads: Default::default(),
         usual_isa: OnceLock::new(),
     };
     ensure!(

@@ -69,6 +69,7 @@ pub(super) fn parse(text: &[u8], isa: Isa) -> Option<Graph> {
         instructions,
         ir,
         loops: Vec::new(),
+        recorded_overheads: Vec::new(),
     };
     extent::mark_data(&mut graph);
     read_loops(&mut graph, &named);

@@ -4,6 +4,7 @@
 //! and the few passes of use (`scan`, `index`); the state machine (`fsm`) then runs over only
 //! those of sampled methods.
 
+mod bodies;
 mod extent;
 pub(crate) mod fsm;
 mod index;
@@ -21,8 +22,11 @@ use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use rustc_hash::FxHashMap;
 
-use crate::graph::{Frames, Graph, Ir, Isa, Offset};
+use crate::graph::bytecode::{Bytecode, Safepoint, Stack};
+use crate::graph::{Graph, Ir, Isa, Offset};
+use bodies::{Bodies, Overloads};
 pub(crate) use extent::possible_sizes;
+use inlining::Passes;
 use scan::PassKind;
 use source::Source;
 pub(crate) use source::Text;
@@ -38,6 +42,7 @@ pub(crate) struct Dump {
     /// Whether a compilation breaks off, as when the compiler is still writing.
     pub(crate) is_cut_off: bool,
     source: Source,
+    overloads: Overloads,
     usual_isa: OnceLock<Isa>,
 }
 
@@ -115,14 +120,29 @@ impl Dump {
         Ok(ir)
     }
 
-    /// The frames of a compilation's `graph`, as far as its passes show them.
-    pub(crate) fn frames(&self, index: usize, graph: &Graph) -> Result<Frames> {
+    /// Where each instruction of a compilation's `graph` came from. `None` if `bytecode` has not
+    /// what was compiled.
+    pub(crate) fn stacks(
+        &self,
+        index: usize,
+        graph: &Graph,
+        bytecode: Option<&dyn Bytecode>,
+        safepoints: &[Safepoint],
+    ) -> Result<Option<Vec<Stack>>> {
+        let compilation = &self.compilations[index];
         let before = self.parse(index, PassKind::BeforeInliner)?;
-        let passes = before.zip(self.parse(index, PassKind::AfterInliner)?);
-        let method = &self.compilations[index].name;
-        Ok(passes.map_or_else(Frames::default, |(before, after)| {
-            inlining::frames_of(method, graph, &before, &after)
-        }))
+        let after = self.parse(index, PassKind::AfterInliner)?;
+        let (before_inliner, after_inliner) = match (&before, &after) {
+            (Some(before), Some(after)) => (before, after),
+            // Baseline and debuggable code is compiled without the inliner.
+            (None, None) if compilation.pass(PassKind::AfterRegisters).is_some() => (graph, graph),
+            _ => return Ok(Some(Vec::new())),
+        };
+        let passes = Passes { before_inliner, after_inliner, last: graph };
+        if bytecode.is_some_and(|bytecode| !passes.agree_with(&compilation.name, bytecode)) {
+            return Ok(None);
+        }
+        Ok(Some(passes.stacks(&compilation.name, &Bodies { dump: self, bytecode }, safepoints)))
     }
 
     fn parse(&self, index: usize, kind: PassKind) -> Result<Option<Graph>> {

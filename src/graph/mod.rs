@@ -3,6 +3,7 @@
 //! A graph read from a dump and one recovered from machine code are the same type. Nothing here
 //! knows of samples.
 
+pub(crate) mod bytecode;
 mod cold_parts;
 mod depth_first;
 mod dispatch;
@@ -49,6 +50,8 @@ pub(crate) struct Graph {
     pub(crate) ir: Vec<Ir>,
     /// A loop comes after the loop around it.
     pub(crate) loops: Vec<Loop>,
+    /// The instructions of a recovered graph whose kind an oat file's stack maps give away.
+    pub(crate) recorded_overheads: Vec<(usize, Overhead)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

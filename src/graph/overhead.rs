@@ -84,6 +84,9 @@ impl Graph {
                 has_frame |= kinds[index] == Some(Overhead::Frame);
             }
         }
+        for &(index, kind) in &self.recorded_overheads {
+            kinds[index] = Some(kind);
+        }
         if self.managed {
             // These have no IR of their own: a loop's suspend check sits under its back edge.
             for (kind, span) in (0..kinds.len()).filter_map(|index| self.idiom_at(index)) {

@@ -56,16 +56,10 @@ pub(crate) fn stores_byte(operation: &Operation) -> bool {
     operation.kind == Kind::Store && operation.memory().is_some_and(|memory| memory.size == 1)
 }
 
-/// In ART's code, whether it reads the flags at the start of the thread, which ask it to suspend.
-pub(crate) fn reads_thread_flags(operation: &Operation) -> bool {
-    let Some(Memory { base, segment, index: None, displacement: 0, .. }) = operation.memory()
-    else {
-        return false;
-    };
-    // A JNI stub updates the same word, to change the thread's state.
-    if operation.is(Trait::Atomic) {
-        return false;
-    }
+/// In ART's code, whether it reads from the runtime's record of the thread, which also holds the
+/// runtime's entry points.
+pub(crate) fn reads_thread(operation: &Operation) -> bool {
+    let Some(Memory { base, segment, index: None, .. }) = operation.memory() else { return false };
     let loads_from = |thread| operation.kind == Kind::Load && base == Some(thread);
     match operation.isa {
         Isa::X86 | Isa::X86_64 => segment.is_some() && base.is_none(),
@@ -73,6 +67,14 @@ pub(crate) fn reads_thread_flags(operation: &Operation) -> bool {
         Isa::Arm64 => loads_from(arm64::THREAD),
         Isa::Riscv64 => loads_from(riscv::THREAD),
     }
+}
+
+/// In ART's code, whether it reads the flags at the start of the thread, which ask it to suspend.
+pub(crate) fn reads_thread_flags(operation: &Operation) -> bool {
+    // A JNI stub updates the same word, to change the thread's state.
+    reads_thread(operation)
+        && operation.memory().is_some_and(|memory| memory.displacement == 0)
+        && !operation.is(Trait::Atomic)
 }
 
 /// In ART's arm64 code, `ldr x21, [x21]` faults when the thread is asked to suspend.

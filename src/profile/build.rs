@@ -10,6 +10,7 @@ use super::model::{Lazy, Profile};
 use super::ratios::Ratios;
 use super::{doubts, record};
 use crate::code::Locator;
+use crate::code::java::Java;
 use crate::code::source::SourceFolders;
 use crate::placement::gap::GraphSources;
 use crate::placement::{self, Fate, matching};
@@ -46,6 +47,10 @@ impl Profile {
         }
         diagnostics.extend(doubts::about_files(&placement, inputs));
 
+        let mapped = recordings.iter().flat_map(|recording| &recording.files);
+        let java = (depth == Depth::Everything)
+            .then(|| Java::new(locator, mapped.map(|file| file.path.as_str())));
+
         let symbols = || placement.functions.iter();
         let placed = symbols().filter(|symbol| !matches!(symbol.fate, Fate::Unplaced(_)));
         let placed = placed.map(|symbol| &symbol.costs).sum();
@@ -65,6 +70,7 @@ impl Profile {
             placement,
             graph_sources,
             source_folders,
+            java,
         };
         let records = record::gather(&profile.placement, !graph_sources.machine_code);
         profile.records = profile.ranked(records, |record| &record.costs);

@@ -1,5 +1,8 @@
 //! Looks over the inputs and the placement for what a reader of the figures should know.
 
+use std::ffi::OsStr;
+use std::path::Path;
+
 use indexmap::IndexSet;
 
 use super::events::{self, Event};
@@ -110,7 +113,13 @@ pub(super) fn about_files(placement: &Placement, inputs: &Inputs) -> IndexSet<Di
             diagnostics.insert(Diagnostic::AnotherBuild { path, mismatch, replaced });
         }
     }
-    for path in inputs.symfs.iter().filter(|path| path.is_file()) {
+    // An app's files are looked at later, and only if source lines are asked for.
+    let has_java = placement.files.iter().any(|file| file.kind().is_compiled_java());
+    let may_give_lines = |path: &Path| {
+        let is_apps = |end: &OsStr| ["apk", "jar", "vdex"].iter().any(|own| end == *own);
+        has_java && path.extension().is_some_and(is_apps)
+    };
+    for path in inputs.symfs.iter().filter(|path| path.is_file() && !may_give_lines(path)) {
         if !placement.files.iter().flat_map(CodeFile::paths).any(|read| read == path) {
             diagnostics.insert(Diagnostic::UnusedSymfs(path.clone()));
         }

@@ -46,7 +46,11 @@ impl<'p> Function<'p> {
                 Fate::MachineCode => {
                     let mut sampled: Vec<Offset> = hits().map(|&(offset, _)| offset).collect();
                     sampled.sort_unstable();
-                    Arc::new(self.code_file().graph(self.symbol()?, &sampled)?)
+                    let mut graph = self.code_file().graph(self.symbol()?, &sampled)?;
+                    if let Some(method) = self.compiled_method() {
+                        method.explain(&mut graph);
+                    }
+                    Arc::new(graph)
                 }
             };
             Some(Box::new(Code::new(graph, hits())))
@@ -162,7 +166,8 @@ impl<'p> Method<'p> {
         }
         self.record().source.get_or_init(|| {
             let frames = self
-                .read_dump(|dump, index| dump.frames(index, self.graph))
+                .read_dump(|dump, index| self.dumped_frames(dump, index, self.graph))
+                .or_else(|| self.recovered_java_frames(self.graph))
                 .or_else(|| Some(self.code_file().frames(self.symbol()?, self.graph)));
             self.source_of(frames.unwrap_or_default(), self.sampled())
         })

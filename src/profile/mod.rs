@@ -15,6 +15,7 @@ mod events;
 mod function;
 mod id;
 mod inputs;
+mod java;
 mod lines;
 mod method;
 mod model;

@@ -14,6 +14,7 @@ use super::record::Record;
 use super::source::SourceFile;
 use super::stacks::{self, Stacks};
 use super::sums::rank;
+use crate::code::java::Java;
 use crate::code::source::SourceFolders;
 use crate::costs::{Costs, percent};
 use crate::diagnostic::Diagnostic;
@@ -38,6 +39,8 @@ pub(crate) struct Profile {
     pub(super) placement: Placement,
     pub(super) graph_sources: GraphSources,
     pub(super) source_folders: SourceFolders,
+    /// A profile that reads only samples has none, and so opens no APK.
+    pub(super) java: Option<Java>,
     /// By [`FunctionId`].
     pub(super) records: Vec<Record>,
     /// For each symbol of the placement.
@@ -128,6 +131,7 @@ impl Profile {
     pub(crate) fn late_diagnostics(&self) -> Vec<Diagnostic> {
         let mut all =
             Vec::from_iter(self.lazy.diagnostics.lock().expect("no holder panics").clone());
+        all.extend(self.java.iter().flat_map(Java::problems).map(Diagnostic::Java));
         // Threads found them in any order.
         all.sort_by_cached_key(ToString::to_string);
         all
@@ -139,6 +143,10 @@ impl Profile {
         let texts =
             sources.values().filter_map(|file| Some(file.text.get()?.as_ref()?.path.clone()));
         let compiled = self.placement.files.iter().flat_map(|file| file.paths());
-        compiled.map(PathBuf::from).chain(texts).collect()
+        compiled
+            .map(PathBuf::from)
+            .chain(texts)
+            .chain(self.java.iter().flat_map(Java::paths))
+            .collect()
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the files that a recording may mean. Whether one is the file that ran is decided elsewhere.
 //!
 //! A recording may come from anyone. A path in it only ever leads to a regular file that proves
-//! to be an ELF file, an APK or a perf map, and `..` never leaves the folder that is searched.
+//! to be an ELF file, an APK, a vdex or a perf map, and `..` never leaves the folder that is searched.
 
 mod open;
 mod tree;
@@ -152,11 +152,16 @@ impl Locator {
 
     /// Where the perf map of a process could be.
     pub(crate) fn perf_maps(&self, pid: u32) -> Vec<PathBuf> {
-        let recorded = PathBuf::from(format!("/tmp/perf-{pid}.map"));
-        let mut paths: Vec<_> = self.trees.iter().flat_map(|tree| tree.named(&recorded)).collect();
-        paths.extend(self.beside.iter().flat_map(|tree| tree.at_tails_of(&recorded)));
-        paths.extend([recorded, format!("/data/misc/trace/perf-{pid}.map").into()]);
+        let mut paths = self.files_named(format!("/tmp/perf-{pid}.map").as_ref());
+        paths.push(format!("/data/misc/trace/perf-{pid}.map").into());
         paths
+    }
+
+    /// Where a file that has no build id could be, the likeliest place first.
+    pub(super) fn files_named(&self, recorded: &Path) -> Vec<PathBuf> {
+        let given = self.trees.iter().flat_map(|tree| tree.named(recorded));
+        let beside = self.beside.iter().flat_map(|tree| tree.at_tails_of(recorded));
+        given.chain(beside).chain(recorded.is_absolute().then(|| recorded.to_owned())).collect()
     }
 
     /// Every file that the user gave, or that lies beside the inputs.

@@ -1,4 +1,47 @@
 //! `CodeInfo`, the bit-packed description that ART writes for each compiled method.
+//!
+//! A header is followed by tables. The stack maps are the first: one for each instruction at which
+//! the runtime may need to know the Java stack. Each can refer to a run of inline infos, one for
+//! each inlined frame, and those to the method infos that name the callees.
+
+/// Far more than ART's limits on a method's size and on inlining allow.
+const MOST_STACK_MAPS: u32 = 1 << 16;
+const MOST_FRAMES: usize = 64;
+
+/// The differences between the versions that are read.
+#[derive(Clone, Copy)]
+pub(super) struct Format {
+    pub(super) has_code_size: bool,
+    /// Before Android 13, a callee with a frame was always of its caller's dex file.
+    pub(super) names_dex_files: bool,
+    /// Of the instruction set. Offsets are stored in this unit.
+    pub(super) alignment: u32,
+}
+
+pub(in crate::code) struct StackMap {
+    /// Where the instruction ends.
+    pub(in crate::code) end: u32,
+    pub(in crate::code) dex_pc: u32,
+    /// Outermost first.
+    pub(in crate::code) inlined: Vec<InlinedFrame>,
+}
+
+pub(in crate::code) struct InlinedFrame {
+    pub(in crate::code) dex_file: DexFile,
+    /// In that file's table of methods.
+    pub(in crate::code) method: u32,
+    pub(in crate::code) dex_pc: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::code) enum DexFile {
+    /// That of the compiled method.
+    Same,
+    /// One of the oat file's.
+    Numbered(usize),
+    /// One of the boot class path's.
+    Boot,
+}
 
 /// Reads bits from low to high.
 #[derive(Clone, Copy)]
@@ -38,4 +81,100 @@ pub(super) fn code_size(info: &[u8]) -> Option<u32> {
     let mut header = [0; 7];
     Bits { bytes: info, position: 0 }.group(&mut header)?;
     Some(header[1])
+}
+
+/// Rows of numbers, each column in as few bits as it needs.
+#[derive(Clone, Copy)]
+struct Table<'a> {
+    rows: u32,
+    widths: [u32; 8],
+    cells: Bits<'a>,
+}
+
+impl<'a> Table<'a> {
+    /// Reads a table's header, and skips its rows.
+    fn read(bits: &mut Bits<'a>, columns: usize) -> Option<Self> {
+        let mut header = [0; 9];
+        bits.group(&mut header[..=columns])?;
+        let [rows, widths @ ..] = header;
+        let table = Self { rows, widths, cells: *bits };
+        bits.position = bits.position.checked_add(table.row_width().checked_mul(rows as usize)?)?;
+        Some(table)
+    }
+
+    fn row_width(&self) -> usize {
+        self.widths.iter().map(|&width| width as usize).sum()
+    }
+
+    /// The outer `None` is for damage, the inner one for a cell without a value.
+    fn cell(&self, row: u32, column: usize) -> Option<Option<u32>> {
+        if row >= self.rows {
+            return None;
+        }
+        let before: usize = self.widths[..column].iter().map(|&width| width as usize).sum();
+        let mut bits = self.cells;
+        bits.position += row as usize * self.row_width() + before;
+        Some(bits.read(self.widths[column])?.checked_sub(1))
+    }
+}
+
+/// The stack maps of the `CodeInfo` at `offset`, in the order of the code. Methods share equal
+/// tables, so some may lie earlier in `data`.
+pub(super) fn stack_maps(data: &[u8], offset: usize, format: Format) -> Option<Vec<StackMap>> {
+    let mut bits = Bits { bytes: data, position: offset.checked_mul(8)? };
+    let mut header = [0; 7];
+    let header = &mut header[..6 + usize::from(format.has_code_size)];
+    bits.group(header)?;
+    let flags = *header.last()?;
+    let mut table = |number: u32, columns: usize| {
+        if flags >> number & 1 == 0 {
+            return Some(Table { rows: 0, widths: [0; 8], cells: bits });
+        }
+        if flags >> (8 + number) & 1 == 0 {
+            return Table::read(&mut bits, columns);
+        }
+        let (here, mut distance) = (bits.position, [0]);
+        bits.group(&mut distance)?;
+        let position = here.checked_sub(distance[0] as usize)?;
+        Table::read(&mut Bits { bytes: data, position }, columns)
+    };
+    let (maps, _register_masks, _stack_masks) = (table(0, 8)?, table(1, 2)?, table(2, 1)?);
+    let (inlined, methods) = (table(3, 6)?, table(4, if format.names_dex_files { 3 } else { 1 })?);
+    if maps.rows > MOST_STACK_MAPS {
+        return None;
+    }
+    let mut stack_maps = Vec::new();
+    for row in 0..maps.rows {
+        let (kind, end, dex_pc) = (maps.cell(row, 0)?, maps.cell(row, 1)??, maps.cell(row, 2)?);
+        // Those of a kind mark places to jump to, such as exception handlers.
+        let (None, Some(dex_pc)) = (kind, dex_pc) else { continue };
+        let inlined = match maps.cell(row, 5)? {
+            Some(first) => inlined_frames(&inlined, &methods, first)?,
+            None => Vec::new(),
+        };
+        stack_maps.push(StackMap { end: end.checked_mul(format.alignment)?, dex_pc, inlined });
+    }
+    stack_maps.sort_by_key(|map| map.end);
+    Some(stack_maps)
+}
+
+fn inlined_frames(inlined: &Table, methods: &Table, first: u32) -> Option<Vec<InlinedFrame>> {
+    let mut frames = Vec::new();
+    for row in (first..inlined.rows).take(MOST_FRAMES) {
+        // A frame without a dex pc is `String.charAt`, which ART adds to that bounds check.
+        if let Some(dex_pc) = inlined.cell(row, 1)? {
+            let method = inlined.cell(row, 2)??;
+            let dex_file = match (methods.cell(method, 1)?, methods.cell(method, 2)?) {
+                (Some(0), _) => DexFile::Boot,
+                (_, Some(number)) => DexFile::Numbered(number as usize),
+                (_, None) => DexFile::Same,
+            };
+            frames.push(InlinedFrame { dex_file, method: methods.cell(method, 0)??, dex_pc });
+        }
+        let is_last = inlined.cell(row, 0)?.is_none();
+        if is_last {
+            return Some(frames);
+        }
+    }
+    None
 }

@@ -13,6 +13,9 @@ use std::ops::Range;
 use super::Elf;
 use crate::cursor::Cursor;
 use crate::graph::{Address, Isa};
+use crate::text::decode;
+use code_info::Format;
+pub(super) use code_info::{DexFile, InlinedFrame, StackMap};
 
 /// The last word of a method's header is a number, under flags in some versions.
 const WITHOUT_FLAGS: u32 = 0x3fff_ffff;
@@ -20,7 +23,7 @@ const MOST_DEX_FILES: u32 = 4096;
 const LONGEST_LOCATION: u32 = 4096;
 
 /// Why the tables of an oat file cannot be read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum OatError {
     UnknownVersion(u32),
     Damaged,
@@ -54,15 +57,20 @@ impl Layout {
 
 pub(super) struct Oat<'a> {
     elf: &'a Elf,
+    version: u32,
     layout: Layout,
     /// The address of the header. Every offset counts from there.
     base: Address,
     /// The tables, from the header on.
     data: &'a [u8],
-    dex_files: Vec<DexRecord>,
+    pub(super) dex_files: Vec<DexRecord>,
 }
 
-struct DexRecord {
+pub(super) struct DexRecord {
+    /// Its path on the device: `/data/app/…/base.apk!classes2.dex`.
+    pub(super) location: String,
+    /// The CRC-32 of its entry in the APK.
+    pub(super) checksum: u32,
     /// Where the offsets of its classes' tables are, or 0 if it has no class.
     class_offsets: u32,
 }
@@ -72,6 +80,10 @@ struct DexRecord {
 pub(super) struct CompiledMethod {
     pub(super) start: Address,
     pub(super) size: u32,
+    /// The numbers of its dex file, of its class in that, and of itself in the class.
+    pub(super) dex_file: usize,
+    pub(super) class: u32,
+    pub(super) number: usize,
 }
 
 impl<'a> Oat<'a> {
@@ -81,7 +93,7 @@ impl<'a> Oat<'a> {
         let version = version(data).ok_or(OatError::Damaged)?;
         let layout = Layout::of(version).ok_or(OatError::UnknownVersion(version))?;
         let dex_files = dex_records(data, layout).ok_or(OatError::Damaged)?;
-        Ok(Self { elf, layout, base, data, dex_files })
+        Ok(Self { elf, version, layout, base, data, dex_files })
     }
 
     /// Every compiled method, by address. If one entry is wrong, none is believed.
@@ -101,14 +113,16 @@ impl<'a> Oat<'a> {
         let code = self.elf.code_ranges().next().unwrap_or_default();
         let tables = self.class_tables()?;
         let mut methods = Vec::new();
-        for (at, &table) in tables.iter().enumerate() {
-            let end = tables.get(at + 1).map(|&next| next as usize);
+        for (at, &(dex_file, class, table)) in tables.iter().enumerate() {
+            let end = tables.get(at + 1).map(|&(.., next)| next as usize);
             let table = self.data.get(table as usize..end.unwrap_or(self.data.len()))?;
-            for (_, offset) in self.code_offsets(table)? {
+            for (number, offset) in self.code_offsets(table)? {
                 match self.code_at(offset, &code) {
                     // Android 8 lists bytecode that it has only rewritten as code of no size.
                     Some((_, 0)) => {}
-                    Some((start, size)) => methods.push(CompiledMethod { start, size }),
+                    Some((start, size)) => {
+                        methods.push(CompiledMethod { start, size, dex_file, class, number })
+                    }
                     // Nothing but its first wrong entry says where the last table ends.
                     None if end.is_none() && self.layout < Layout::Android12 => break,
                     None => return None,
@@ -118,14 +132,23 @@ impl<'a> Oat<'a> {
         Some(methods)
     }
 
-    /// The offset of each class's table. Only the dex files say how many classes they have, but
-    /// their lists of offsets lie end to end, and the first table follows the last list.
-    fn class_tables(&self) -> Option<Vec<u32>> {
-        let mut starts = self.dex_files.iter().map(|dex| dex.class_offsets as usize);
-        let Some(start) = starts.find(|&start| start != 0) else { return Some(Vec::new()) };
-        let end = Cursor(self.data.get(start..)?).u32()? as usize;
-        let offsets = self.data.get(start..end)?.as_chunks().0;
-        Some(offsets.iter().map(|&offset| u32::from_le_bytes(offset)).collect())
+    /// For each class, the number of its dex file, its own number and the offset of its table.
+    /// Only the dex files say how many classes they have, but their lists of offsets lie end to
+    /// end, and the first table follows the last list.
+    fn class_tables(&self) -> Option<Vec<(usize, u32, u32)>> {
+        let starts = self.dex_files.iter().map(|dex| dex.class_offsets as usize).enumerate();
+        let lists: Vec<_> = starts.filter(|&(_, start)| start != 0).collect();
+        let mut tables = Vec::new();
+        for (at, &(dex_file, start)) in lists.iter().enumerate() {
+            let end = match lists.get(at + 1) {
+                Some(&(_, next)) => next,
+                None => Cursor(self.data.get(lists[0].1..)?).u32()? as usize,
+            };
+            let offsets = self.data.get(start..end)?.as_chunks().0;
+            let numbered = (0..).zip(offsets);
+            tables.extend(numbered.map(|(class, &it)| (dex_file, class, u32::from_le_bytes(it))));
+        }
+        Some(tables)
     }
 
     /// For each compiled method of a class, its number in the class and the offset of its code.
@@ -161,18 +184,36 @@ impl<'a> Oat<'a> {
             return None;
         }
         let size = if self.layout >= Layout::Android12 {
-            code_info::code_size(self.code_info(start)?)?
+            code_info::code_size(self.data.get(self.code_info(start)?..)?)?
         } else {
             self.header_word(start, 4)?
         };
         (u64::from(size) <= code.end - start.0).then_some((start, size))
     }
 
-    /// The tables from the `CodeInfo` of the method at `start` on.
-    fn code_info(&self, start: Address) -> Option<&'a [u8]> {
-        let distance = self.header_word(start, 4)?;
-        let offset = start.0.checked_sub(distance.into())?.checked_sub(self.base.0)?;
-        self.data.get(offset as usize..)
+    /// The stack maps of the method at `start`, in the order of its code.
+    pub(super) fn stack_maps(&self, start: Address) -> Result<Vec<StackMap>, OatError> {
+        if self.layout < Layout::Android11 {
+            return Err(OatError::UnknownVersion(self.version));
+        }
+        let format = Format {
+            has_code_size: self.layout >= Layout::Android12,
+            names_dex_files: self.layout >= Layout::Android13,
+            alignment: match self.elf.isa {
+                Isa::X86 | Isa::X86_64 => 1,
+                Isa::Arm | Isa::Riscv64 => 2,
+                Isa::Arm64 => 4,
+            },
+        };
+        let read = |offset| code_info::stack_maps(self.data, offset, format);
+        self.code_info(start).and_then(read).ok_or(OatError::Damaged)
+    }
+
+    /// The offset of the `CodeInfo` of the method at `start`.
+    fn code_info(&self, start: Address) -> Option<usize> {
+        let is_last_word = self.layout >= Layout::Android12;
+        let distance = self.header_word(start, if is_last_word { 4 } else { 8 })?;
+        usize::try_from(start.0.checked_sub(distance.into())?.checked_sub(self.base.0)?).ok()
     }
 
     fn header_word(&self, start: Address, bytes_before: u64) -> Option<u32> {
@@ -208,14 +249,14 @@ fn dex_record(records: &mut Cursor) -> Option<DexRecord> {
         }
         records.u32()?;
     }
-    let _location = records.sized()?;
+    let location = decode(records.sized()?).into_owned();
     // Since version 239, the dex file's magic and its SHA-1 stand around the checksum.
     let has_magic = records.0.starts_with(b"dex\n") || records.0.starts_with(b"cdex");
     records.bytes(if has_magic { 8 } else { 0 })?;
-    let _checksum = records.u32()?;
+    let checksum = records.u32()?;
     records.bytes(if has_magic { 20 } else { 0 })?;
     let _dex_offset = records.u32()?;
-    Some(DexRecord { class_offsets: records.u32()? })
+    Some(DexRecord { location, checksum, class_offsets: records.u32()? })
 }
 
 fn starts_with_location(mut record: Cursor) -> bool {

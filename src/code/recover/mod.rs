@@ -53,6 +53,7 @@ pub(super) fn function(
                 instructions,
                 ir: Vec::new(),
                 loops: Vec::new(),
+                recorded_overheads: Vec::new(),
             };
             let transfers = find_transfers(&decoder, function, &graph, &found);
             (graph, found, transfers)

@@ -1,0 +1,208 @@
+//! The Java and Kotlin source of code that ART compiled.
+//!
+//! An odex names its dex files by their checksums (`apps`), which find them in an APK or a vdex
+//! (`search`). Their bytecode shows where each instruction came from: with a dump, through the
+//! compiler's passes, and without one, through the odex's stack maps (`machine`). Their line tables
+//! then give the frames (`frames`). Nothing is opened until a method is asked for.
+
+mod apps;
+mod class;
+mod class_path;
+mod container;
+mod dex;
+mod frames;
+mod layout;
+mod library;
+mod machine;
+mod safepoints;
+mod search;
+mod smap;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use super::oat::{CompiledMethod, Oat};
+use super::{Elf, Locator, OatError};
+use crate::graph::bytecode::{Bytecode, JavaName, Position, Safepoint, Stack};
+use crate::graph::{Address, Frames, Graph};
+use class_path::{ClassPath, Scope};
+pub(crate) use search::JavaProblem;
+use search::Search;
+
+/// The apps of one profile.
+pub(crate) struct Java {
+    search: Arc<Search>,
+    /// The paths of the apps' files that the recordings have maps of.
+    recorded: Vec<String>,
+    /// By the path of the oat file.
+    compiled: Mutex<FxHashMap<PathBuf, Arc<OnceLock<App>>>>,
+    /// For code that has no oat file at hand.
+    loaded: OnceLock<Arc<ClassPath>>,
+    problems: Mutex<BTreeSet<JavaProblem>>,
+}
+
+/// What one oat file was compiled from.
+struct App {
+    class_path: Arc<ClassPath>,
+    /// By address.
+    methods: Result<Vec<CompiledMethod>, OatError>,
+}
+
+/// One compiled method, with as much of its app as could be found.
+#[derive(Default)]
+pub(crate) struct JavaMethod {
+    /// Its app and its full name, if its dex file was found.
+    found: Option<(Scope, Arc<str>)>,
+    pub(crate) safepoints: Vec<Safepoint>,
+}
+
+impl Java {
+    /// `mapped` are the paths of the files that the recordings have maps of.
+    pub(crate) fn new<'a>(locator: Locator, mapped: impl Iterator<Item = &'a str>) -> Self {
+        let is_apps =
+            |path: &&str| [".apk", ".odex", ".vdex"].iter().any(|end| path.ends_with(end));
+        Self {
+            search: Arc::new(Search::new(locator)),
+            recorded: mapped.filter(is_apps).map(str::to_owned).collect(),
+            compiled: Mutex::default(),
+            loaded: OnceLock::new(),
+            problems: Mutex::default(),
+        }
+    }
+
+    /// What has gone wrong for the methods that were asked for so far.
+    pub(crate) fn problems(&self) -> Vec<JavaProblem> {
+        let problems = self.problems.lock().expect("no holder panics");
+        let is_settled = |problem: &JavaProblem| matches!(problem, JavaProblem::Unverified(path) if problems.contains(&JavaProblem::OtherBuild(path.clone())));
+        problems.iter().filter(|problem| !is_settled(problem)).cloned().collect()
+    }
+
+    /// The APKs and vdex files that have been opened so far.
+    pub(crate) fn paths(&self) -> Vec<PathBuf> {
+        self.search.opened()
+    }
+
+    /// Notes that the bytecode of `method` is not what a dump was compiled from.
+    pub(crate) fn contradicts(&self, method: &JavaMethod) {
+        let path = method.scope().and_then(|scope| scope.class_path.classes(scope.home).ok());
+        self.note(path.map(|classes| JavaProblem::OtherBuild(classes.path.clone())));
+    }
+
+    fn note(&self, problem: Option<JavaProblem>) {
+        // Few people have the platform's own JARs at hand, or any use for their lines.
+        let matters =
+            |it: &JavaProblem| !matches!(it, JavaProblem::Missing(name) if name.ends_with(".jar"));
+        self.problems.lock().expect("no holder panics").extend(problem.filter(matters));
+    }
+
+    /// The method with the full name `name`, whose code a dump has. `code` is where it lies in an
+    /// oat file, if that was found.
+    pub(crate) fn dumped(&self, name: &str, code: Option<(&Elf, Address)>) -> JavaMethod {
+        let in_oat = |(elf, start)| {
+            let oat = Oat::read(elf).ok()?;
+            let found = self.method_at(&oat, elf, start, Some(name)).ok()?;
+            // The passes say nearly as much, so stack maps that cannot be read are no loss.
+            let stack_maps = oat.stack_maps(start).unwrap_or_default();
+            Some(JavaMethod { safepoints: safepoints::named(found.as_ref(), &stack_maps), found })
+        };
+        code.and_then(in_oat).unwrap_or_else(|| {
+            let class_path =
+                self.loaded.get_or_init(|| Arc::new(apps::loaded(&self.search, &self.recorded)));
+            JavaMethod { found: self.method_named(class_path, name), safepoints: Vec::new() }
+        })
+    }
+
+    /// The method at `start` in an oat file, unless the file's stack maps cannot be read.
+    pub(crate) fn compiled(&self, elf: &Elf, start: Address) -> Option<JavaMethod> {
+        let read = |oat: Oat| {
+            let stack_maps = oat.stack_maps(start)?;
+            let found = self.method_at(&oat, elf, start, None)?;
+            Ok(JavaMethod { safepoints: safepoints::named(found.as_ref(), &stack_maps), found })
+        };
+        match Oat::read(elf).and_then(read) {
+            Ok(method) => Some(method),
+            Err(error) => {
+                self.note(Some(JavaProblem::UnreadableOat(elf.path.clone(), error)));
+                None
+            }
+        }
+    }
+
+    /// Methods with equal code share it, and then only a `name` says which is meant.
+    fn method_at(
+        &self,
+        oat: &Oat,
+        elf: &Elf,
+        start: Address,
+        name: Option<&str>,
+    ) -> Result<Option<(Scope, Arc<str>)>, OatError> {
+        let app = Arc::clone(
+            self.compiled.lock().expect("no holder panics").entry(elf.path.clone()).or_default(),
+        );
+        let App { class_path, methods } = app.get_or_init(|| App {
+            class_path: Arc::new(apps::compiled(&self.search, oat, &elf.path)),
+            methods: oat.methods(),
+        });
+        let methods = methods.as_ref().map_err(|&error| error)?;
+        let from_start = &methods[methods.partition_point(|method| method.start < start)..];
+        let [method] = from_start[..from_start.partition_point(|method| method.start == start)]
+        else {
+            return Ok(name.and_then(|name| self.method_named(class_path, name)));
+        };
+        Ok(match class_path.classes(method.dex_file) {
+            Ok(classes) => classes.defined_method(method.class, method.number).map(|name| {
+                (Scope { class_path: Arc::clone(class_path), home: method.dex_file }, name.into())
+            }),
+            Err(problem) => {
+                self.note(problem.cloned());
+                None
+            }
+        })
+    }
+
+    fn method_named(&self, class_path: &Arc<ClassPath>, name: &str) -> Option<(Scope, Arc<str>)> {
+        match class_path.home_of(JavaName::new(name).class) {
+            Ok(home) => {
+                self.note(class_path.unverified(home).cloned().map(JavaProblem::Unverified));
+                Some((Scope { class_path: Arc::clone(class_path), home }, name.into()))
+            }
+            Err(problem) => {
+                self.note(problem.cloned());
+                None
+            }
+        }
+    }
+}
+
+impl JavaMethod {
+    fn scope(&self) -> Option<&Scope> {
+        self.found.as_ref().map(|(scope, _)| scope)
+    }
+
+    /// Its app's bytecode, if that was found.
+    pub(crate) fn bytecode(&self) -> Option<&dyn Bytecode> {
+        self.scope().map(|scope| scope as &dyn Bytecode)
+    }
+
+    /// The frames of its instructions, given the stack of each.
+    pub(crate) fn frames(&self, stacks: &[Stack]) -> Frames {
+        frames::frames(self.scope(), stacks)
+    }
+
+    /// Names the callees in the graph that was recovered from its code, and marks the checks.
+    pub(crate) fn explain(&self, graph: &mut Graph) {
+        machine::explain(graph, self.scope(), &self.safepoints);
+    }
+
+    /// The stack of each instruction of that graph. Without its dex file, only `name` is known.
+    pub(crate) fn stacks(&self, graph: &Graph, name: &str) -> Vec<Stack> {
+        if let Some((scope, name)) = &self.found {
+            return machine::stacks(graph, scope, name, &self.safepoints);
+        }
+        let stack = Stack::from([Position { method: name.into(), pc: None, approximate: true }]);
+        vec![stack; graph.instructions.len()]
+    }
+}
