@@ -41,6 +41,11 @@ pub(crate) fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }
 
+/// The value of `--time` for the two ends of a span, in seconds.
+pub(crate) fn time_span(ends: [Option<f64>; 2]) -> String {
+    ends.map(|end| end.map(|seconds| seconds.to_string()).unwrap_or_default()).join(",")
+}
+
 /// The first few of `items`, and how many are left out.
 pub(crate) fn some_of<T: AsRef<str>>(items: &[T], most: usize) -> String {
     let shown: Vec<&str> = items.iter().take(most).map(AsRef::as_ref).collect();

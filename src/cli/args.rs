@@ -1,6 +1,7 @@
 //! The command line. Help, the man page and the completions all come from these definitions.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
 use clap::{ArgAction, Args, Parser, Subcommand, ValueHint};
@@ -193,6 +194,32 @@ pub(super) struct Shared {
     /// Keep only samples of threads with these names
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = SAMPLES)]
     comm: Vec<String>,
+
+    /// Keep only samples taken on these CPUs
+    #[arg(long, value_name = "N", value_delimiter = ',', help_heading = SAMPLES)]
+    cpu: Vec<u32>,
+
+    /// Keep only samples from A to B seconds after the first; either end may be left out
+    #[arg(long, value_name = "A,B", value_parser = time_span, help_heading = SAMPLES)]
+    #[arg(allow_hyphen_values = true)]
+    time: Option<[Option<Duration>; 2]>,
+}
+
+/// The value of `--time`.
+fn time_span(typed: &str) -> Result<[Option<Duration>; 2], &'static str> {
+    const FORM: &str = "give seconds from the first sample, as in `0.5,2`, `0.5,` or `,2`";
+    let end = |text: &str| match text.trim() {
+        "" => Ok(None),
+        number => {
+            let seconds = number.parse().map_err(|_| FORM)?;
+            Duration::try_from_secs_f64(seconds).map(Some).map_err(|_| FORM)
+        }
+    };
+    let (from, until) = typed.split_once(',').ok_or(FORM)?;
+    match [end(from)?, end(until)?] {
+        [Some(from), Some(until)] if from >= until => Err("the span must end after it starts"),
+        ends => Ok(ends),
+    }
 }
 
 /// The value of `--fail-above`.
@@ -225,13 +252,22 @@ impl Shared {
     }
 
     pub(super) fn into_inputs(self, recordings: Vec<PathBuf>) -> Inputs {
+        let [from, until] = self.time.unwrap_or_default();
         Inputs {
             recordings,
             dump: self.cfg,
             symfs: self.symfs,
             events: self.events.into_iter().filter(|event| !event.trim().is_empty()).collect(),
             primary_event: self.primary_event,
-            filter: Filter { dsos: self.dso, pids: self.pid, tids: self.tid, comms: self.comm },
+            filter: Filter {
+                dsos: self.dso,
+                pids: self.pid,
+                tids: self.tid,
+                comms: self.comm,
+                cpus: self.cpu,
+                from,
+                until,
+            },
         }
     }
 }

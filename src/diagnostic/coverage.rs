@@ -18,6 +18,9 @@ pub(crate) fn explain_no_samples(filter: &Filter, diagnostics: &[Diagnostic]) ->
         "the recording is a hardware trace; record a counted event, such as cpu-cycles"
     } else if filter.keeps_all() {
         "record for longer, while the code runs"
+    } else if filter.limits_time() || !filter.cpus.is_empty() {
+        "none passes --time, --cpu and the other filters; `perf2cfg report` without them shows what \
+         ran, and --time counts seconds from the first sample"
     } else {
         "none passes --dso, --pid, --tid and --comm; `perf2cfg report` without them shows what ran"
     }

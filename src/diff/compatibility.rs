@@ -7,14 +7,23 @@ use indexmap::IndexSet;
 
 use super::stored::{Report, Scope, Whole, is_clock};
 use crate::diagnostic::comparison::ComparisonWarning;
-use crate::text::{file_name, quoted_list};
+use crate::text::{file_name, quoted_list, time_span};
 
 pub(super) fn check_scopes([before, after]: &[Report; 2]) -> Result<()> {
     // Every run has new process and thread ids, so only their presence can agree.
     fn comparable_part(scope: &Scope) -> impl PartialEq {
         let files: BTreeSet<_> = scope.dso.iter().map(|dso| file_name(dso)).collect();
         let threads: BTreeSet<_> = scope.comm.iter().collect();
-        (files, threads, scope.pid.is_empty(), scope.tid.is_empty(), &scope.method)
+        let cpus: BTreeSet<_> = scope.cpu.iter().map(|cpu| cpu.0).collect();
+        (
+            files,
+            threads,
+            cpus,
+            scope.time,
+            scope.pid.is_empty(),
+            scope.tid.is_empty(),
+            &scope.method,
+        )
     }
     ensure!(
         comparable_part(&before.scope) == comparable_part(&after.scope),
@@ -36,6 +45,8 @@ fn describe(scope: &Scope) -> String {
         ("--pid", &numbers(&scope.pid)),
         ("--tid", &numbers(&scope.tid)),
         ("--comm", &scope.comm),
+        ("--cpu", &numbers(&scope.cpu)),
+        ("--time", &Vec::from_iter(scope.time.map(time_span))),
     ];
     let given = parts.iter().filter(|(_, values)| !values.is_empty());
     let given: Vec<_> =

@@ -97,6 +97,8 @@ pub(super) struct Scope {
     pub(super) pid: Vec<Whole>,
     pub(super) tid: Vec<Whole>,
     pub(super) comm: Vec<String>,
+    pub(super) cpu: Vec<Whole>,
+    pub(super) time: Option<[Option<f64>; 2]>,
     pub(super) method: Option<String>,
 }
 

@@ -24,6 +24,7 @@ mod record;
 mod source;
 mod stacks;
 mod sums;
+mod threads;
 
 pub(crate) use crate::costs::{Costs, ENOUGH_SAMPLES, Hotness, percent};
 pub(crate) use crate::placement::gap::Kind;

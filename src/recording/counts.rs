@@ -16,10 +16,12 @@ impl std::ops::AddAssign for Cost {
     }
 }
 
-/// The samples of one event at one location, under one call chain.
+/// The samples of one event at one location, in one thread, under one call chain.
 pub(crate) struct Hit {
     pub(crate) location: Location,
     pub(crate) event: u32,
+    /// An index into the recording's threads. They are told apart only where chains are read.
+    pub(crate) thread: u32,
     pub(crate) chain: Option<u32>,
     pub(crate) cost: Cost,
 }

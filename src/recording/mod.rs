@@ -23,6 +23,7 @@ mod spelling;
 mod stored_symbols;
 mod survey;
 mod tally;
+mod threads;
 mod timeline;
 mod warning;
 
@@ -45,6 +46,7 @@ use processes::Process;
 pub(crate) use processes::Runtime;
 pub(crate) use spelling::canonical_event;
 use survey::Survey;
+pub(crate) use threads::Thread;
 pub(crate) use warning::Warning;
 
 pub(crate) struct Recording {
@@ -59,6 +61,7 @@ pub(crate) struct Recording {
     /// From its first sample to its last.
     pub(crate) duration: Duration,
     pub(crate) processes: FxHashMap<u32, Process>,
+    pub(crate) threads: Vec<Thread>,
     pub(crate) events: Vec<RecordedEvent>,
     pub(crate) files: Vec<Arc<MappedFile>>,
     pub(crate) hits: Vec<Hit>,
@@ -76,7 +79,7 @@ pub(crate) struct Recording {
 const LOSS_THAT_MATTERS: f64 = 0.01;
 
 impl Recording {
-    /// Call chains cost time and memory, so they are kept only `with_chains`.
+    /// Call chains and threads cost time and memory, so they are kept only `with_chains`.
     pub(crate) fn read(path: &Path, filter: &Filter, with_chains: bool) -> Result<Self> {
         Self::read_unnamed(path, filter, with_chains).with_context(|| path.display().to_string())
     }
@@ -134,6 +137,7 @@ impl Recording {
             wall_clock: survey.wall_clock,
             duration: tally.duration,
             processes: survey.processes,
+            threads: tally.threads,
             events: tally.events,
             files: survey.files.into_iter().chain(tally.more_files).map(Arc::new).collect(),
             hits: tally.hits,

@@ -15,6 +15,7 @@ pub(super) struct Sample<'a> {
     pub(super) pid: u32,
     pub(super) tid: u32,
     pub(super) time: Option<u64>,
+    pub(super) cpu: Option<u32>,
     pub(super) period: u64,
     pub(super) counters: Option<Counters<'a>>,
     pub(super) call_chain: Words<'a>,
@@ -32,15 +33,23 @@ impl<'a> Sample<'a> {
         let ip = ProcessAddress(word(SampleFormat::IP)?.unwrap_or(0));
         let thread = word(SampleFormat::TID)?.unwrap_or(0);
         let time = word(SampleFormat::TIME)?;
-        for unused in
-            [SampleFormat::ADDR, SampleFormat::ID, SampleFormat::STREAM_ID, SampleFormat::CPU]
-        {
+        for unused in [SampleFormat::ADDR, SampleFormat::ID, SampleFormat::STREAM_ID] {
             word(unused)?;
         }
+        let cpu = word(SampleFormat::CPU)?.map(|word| word as u32);
         let period = word(SampleFormat::PERIOD)?.unwrap_or(attr.period);
         let (pid, tid) = (thread as u32, (thread >> 32) as u32);
-        let mut sample =
-            Self { ip, pid, tid, time, period, counters: None, call_chain: &[], branches: &[] };
+        let mut sample = Self {
+            ip,
+            pid,
+            tid,
+            time,
+            cpu,
+            period,
+            counters: None,
+            call_chain: &[],
+            branches: &[],
+        };
         if has(SampleFormat::READ) {
             sample.counters = Some(Counters::parse(&mut body, attr.read_format)?);
         }

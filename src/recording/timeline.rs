@@ -76,17 +76,33 @@ impl Timeline {
 
     /// A process's maps at `timestamp`, and the timestamps over which they stay the same.
     pub(super) fn space(&self, pid: u32, timestamp: Timestamp) -> (AddressSpace, Range<Timestamp>) {
-        let history = self.processes.get(&pid).map_or(&[][..], Vec::as_slice);
-        let (past, future) =
-            history.split_at(history.partition_point(|&(since, _)| since <= timestamp));
-        let (since, space) = past.last().copied().unwrap_or_default();
-        (space, since..future.first().map_or(Timestamp::MAX, |next| next.0))
+        let (space, lifetime) = version_at(self.processes.get(&pid), timestamp);
+        (space.copied().unwrap_or_default(), lifetime)
     }
 
     pub(super) fn name(&self, tid: u32, timestamp: Timestamp) -> Option<&Rc<str>> {
-        let history = self.names.get(&tid)?;
-        Some(&history[..history.partition_point(|(since, _)| *since <= timestamp)].last()?.1)
+        self.name_and_lifetime(tid, timestamp).0
     }
+
+    /// A thread's name at `timestamp`, and the timestamps over which it has that name.
+    pub(super) fn name_and_lifetime(
+        &self,
+        tid: u32,
+        timestamp: Timestamp,
+    ) -> (Option<&Rc<str>>, Range<Timestamp>) {
+        version_at(self.names.get(&tid), timestamp)
+    }
+}
+
+fn version_at<T>(
+    history: Option<&History<T>>,
+    timestamp: Timestamp,
+) -> (Option<&T>, Range<Timestamp>) {
+    let history = history.map_or(&[][..], Vec::as_slice);
+    let (past, future) =
+        history.split_at(history.partition_point(|(since, _)| *since <= timestamp));
+    let since = past.last().map_or(0, |version| version.0);
+    (past.last().map(|it| &it.1), since..future.first().map_or(Timestamp::MAX, |next| next.0))
 }
 
 #[cfg(test)]

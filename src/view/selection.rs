@@ -10,6 +10,7 @@ pub(crate) use crate::diagnostic::Audience;
 use crate::diagnostic::Diagnostic;
 use crate::names::{Query, not_found, shown_file};
 use crate::profile::{Costs, Function, FunctionId, Method, Profile};
+use crate::text::time_span;
 
 pub(crate) struct Selection {
     query: Option<Query>,
@@ -180,6 +181,8 @@ impl<'p> View<'p> {
             .chain(filter.pids.iter().map(|pid| format!("--pid {pid}")))
             .chain(filter.tids.iter().map(|tid| format!("--tid {tid}")))
             .chain(filter.comms.iter().map(|comm| format!("--comm {comm}")))
+            .chain(filter.cpus.iter().map(|cpu| format!("--cpu {cpu}")))
+            .chain(filter.seconds().map(|ends| format!("--time {}", time_span(ends))))
             .collect()
     }
 

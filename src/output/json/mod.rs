@@ -6,6 +6,7 @@
 mod code;
 mod figures;
 mod method;
+mod threads;
 
 use std::io::Write;
 
@@ -54,6 +55,8 @@ pub(crate) fn write(view: View, out: &mut impl Write) -> Result<()> {
             "coverage",
             &collect(profile.coverage(), |it| CoverageJson::new(profile, it)),
         )?;
+        report.serialize_entry("threads", &threads::threads(profile))?;
+        report.serialize_entry("files", &threads::files(profile))?;
         report.serialize_entry("methods", &Methods(view))?;
         let others: Vec<_> = view.functions().filter(|it| it.method().is_none()).collect();
         let others = others.into_par_iter().map(|it| SymbolJson::new(FunctionRow::new(view, it)));
@@ -100,6 +103,10 @@ struct Scope<'a> {
     pid: &'a [u32],
     tid: &'a [u32],
     comm: &'a [String],
+    #[serde(skip_serializing_if = "<[u32]>::is_empty")]
+    cpu: &'a [u32],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time: Option<[Option<f64>; 2]>,
     method: Option<&'a str>,
 }
 
@@ -111,6 +118,8 @@ impl<'a> Scope<'a> {
             pid: &filter.pids,
             tid: &filter.tids,
             comm: &filter.comms,
+            cpu: &filter.cpus,
+            time: filter.seconds(),
             method: view.query().map(|query| &*query.typed),
         }
     }

@@ -6,6 +6,7 @@ mod addresses;
 mod branches;
 mod chains;
 mod counters;
+mod window;
 
 use std::ops::Range;
 use std::time::Duration;
@@ -28,6 +29,7 @@ use super::maps::{AddressSpace, ProcessAddress};
 use super::records::{self, Record};
 use super::sample::Sample;
 use super::survey::Survey;
+use super::threads::{Thread, Threads};
 use super::timeline::Timestamp;
 use crate::graph::Family;
 use addresses::RuntimeAddress;
@@ -38,6 +40,7 @@ use counters::{Backlog, Counters, Reading};
 
 pub(super) struct Tally {
     pub(super) hits: Vec<Hit>,
+    pub(super) threads: Vec<Thread>,
     pub(super) chains: ChainList,
     pub(super) frames: Vec<Location>,
     pub(super) branches: Vec<TakenBranch>,
@@ -63,6 +66,8 @@ pub(super) fn add_up(
     let mut walk = Walk {
         survey,
         filter,
+        kept_times: window::kept_times(container, survey, filter)?,
+        threads: Threads::default(),
         with_chains,
         latest: None,
         address_bits,
@@ -86,18 +91,20 @@ pub(super) fn add_up(
 struct Walk<'a> {
     survey: &'a Survey,
     filter: &'a Filter,
+    kept_times: Option<Range<u64>>,
+    threads: Threads,
     with_chains: bool,
     /// On ARM, bit 0 of an address only says that the code is Thumb.
     address_bits: u64,
     /// The last answer of [`Self::space`], since most samples are in the process of the one before.
     latest: Option<(u32, AddressSpace, Range<Timestamp>)>,
-    /// By address, event and call chain.
-    costs: FxHashMap<(RuntimeAddress, u32, Option<u32>), Cost>,
+    /// By address, event, call chain and thread.
+    costs: FxHashMap<(RuntimeAddress, u32, Option<u32>, u32), Cost>,
     chains: Chains<'a>,
     branches: Branches,
     counters: Counters,
     /// A sample has no target if it is filtered out.
-    backlog: Backlog<Option<(RuntimeAddress, Option<u32>)>>,
+    backlog: Backlog<Option<(RuntimeAddress, Option<u32>, u32)>>,
     /// For each event, the samples that the kernel marked as exact.
     exact_samples: Vec<u64>,
     records: u64,
@@ -133,7 +140,8 @@ impl Walk<'_> {
 
         let space = self.space(sample.pid, timestamp);
         let ip = ProcessAddress(sample.ip.0 & self.address_bits);
-        let wanted = self.wants_thread(&sample, timestamp);
+        let wanted = self.wants(&sample, timestamp);
+        let thread = if wanted && self.with_chains { self.thread(&sample, timestamp) } else { 0 };
         // A guest's callers and branches cannot be looked up any more than its address.
         let (address, wants_history) = match record.misc & PERF_RECORD_MISC_CPUMODE_MASK {
             PERF_RECORD_MISC_KERNEL | PERF_RECORD_MISC_HYPERVISOR => {
@@ -154,7 +162,7 @@ impl Walk<'_> {
         };
         let mut charge = |event: u32, count: u64| {
             if wanted {
-                *self.costs.entry((address, event, chain)).or_default() +=
+                *self.costs.entry((address, event, chain, thread)).or_default() +=
                     Cost { samples: 1, count };
             }
         };
@@ -163,18 +171,19 @@ impl Walk<'_> {
             None => charge(survey.event_of_attr[index], sample.period),
             // Values are cumulative, so even a sample that is filtered out must be read.
             Some((values, times)) => {
-                let thread = if attr.flags.contains(AttrFlags::INHERIT) { sample.tid } else { 0 };
+                let tid = if attr.flags.contains(AttrFlags::INHERIT) { sample.tid } else { 0 };
                 let reading = |id, value| {
                     let event = survey.event_of_attr[survey.attrs.with_id(id).unwrap_or(0)];
                     Reading { event, value, times }
                 };
                 if attr.flags.contains(AttrFlags::WRITE_BACKWARD) {
-                    let readings = values.map(|(id, value)| ((id, thread), reading(id, value)));
-                    self.backlog.add(readings.collect(), wanted.then_some((address, chain)));
+                    let readings = values.map(|(id, value)| ((id, tid), reading(id, value)));
+                    self.backlog
+                        .add(readings.collect(), wanted.then_some((address, chain, thread)));
                 } else {
                     for (id, value) in values {
                         let reading = reading(id, value);
-                        match self.counters.advance((id, thread), reading) {
+                        match self.counters.advance((id, tid), reading) {
                             0 => {}
                             count => charge(reading.event, count),
                         }
@@ -207,8 +216,18 @@ impl Walk<'_> {
     }
 
     #[inline]
-    fn wants_thread(&self, sample: &Sample, timestamp: Timestamp) -> bool {
-        let Filter { pids, tids, comms, .. } = self.filter;
+    fn thread(&mut self, sample: &Sample, timestamp: Timestamp) -> u32 {
+        let thread =
+            self.threads.number((sample.pid, sample.tid), timestamp, &self.survey.timeline);
+        if let Some(time) = sample.time {
+            self.threads.note_activity(thread, time, self.times.1 - self.times.0);
+        }
+        thread
+    }
+
+    #[inline]
+    fn wants(&self, sample: &Sample, timestamp: Timestamp) -> bool {
+        let Filter { pids, tids, comms, cpus, .. } = self.filter;
         let is_named = || {
             self.survey
                 .timeline
@@ -217,20 +236,24 @@ impl Walk<'_> {
         };
         (pids.is_empty() || pids.contains(&sample.pid))
             && (tids.is_empty() || tids.contains(&sample.tid))
+            && (cpus.is_empty() || sample.cpu.is_some_and(|cpu| cpus.contains(&cpu)))
+            && (self.kept_times.as_ref())
+                .is_none_or(|kept| sample.time.is_some_and(|time| kept.contains(&time)))
             && (comms.is_empty() || is_named())
     }
 
     fn finish(self) -> Tally {
         let Self { survey, filter, mut costs, mut chains, branches, mut counters, .. } = self;
         self.backlog.settle(&mut counters, |target, event, count| {
-            if let Some((address, chain)) = *target {
-                *costs.entry((address, event, chain)).or_default() += Cost { samples: 1, count };
+            if let Some((address, chain, thread)) = *target {
+                *costs.entry((address, event, chain, thread)).or_default() +=
+                    Cost { samples: 1, count };
             }
         });
         let mut events = survey.events.clone();
         let scales = counters.scales(events.len());
         let mut samples = vec![0; events.len()];
-        costs.iter().for_each(|(&(_, event, _), cost)| samples[event as usize] += cost.samples);
+        costs.iter().for_each(|(&(_, event, ..), cost)| samples[event as usize] += cost.samples);
         for (index, event) in events.iter_mut().enumerate() {
             event.scale = scales[index];
             event.precise = is_precise(self.exact_samples[index], samples[index]);
@@ -259,17 +282,20 @@ impl Walk<'_> {
         let named: Vec<bool> = survey.files.iter().chain(&more_files).map(is_named).collect();
         let is_wanted =
             |location: Location| filter.dsos.is_empty() || named[location.file as usize];
-        let hits = costs.iter().zip(of_hits).map(|((&(_, event, chain), &cost), &location)| Hit {
-            location,
-            event,
-            chain: if not_unwound { None } else { chain },
-            cost,
-        });
+        let hits =
+            costs.iter().zip(of_hits).map(|((&(_, event, chain, thread), &cost), &location)| Hit {
+                location,
+                event,
+                thread,
+                chain: if not_unwound { None } else { chain },
+                cost,
+            });
         Tally {
             hits: hits.filter(|hit| is_wanted(hit.location)).collect(),
             frames: of_frames.iter().copied().map(addresses::as_caller).collect(),
             chains: chains.list,
             branches: branches.located(&of_branches, is_wanted),
+            threads: self.threads.finish(self.times.0),
             more_files,
             events,
             records: self.records,
