@@ -1,7 +1,6 @@
 //! Compiled files: their symbols, their machine code as graphs, and their source lines.
 
 mod apk;
-mod boundaries;
 mod calls;
 mod code_source;
 mod cold;
@@ -24,7 +23,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use crate::graph::{Address, ColdParts, FileOffset, Frames, Graph, Isa, Offset, Symbol};
-pub(crate) use boundaries::{Boundaries, Role};
+use crate::isa::boundaries::{Boundaries, is_arm_code};
 use calls::Imports;
 pub(crate) use code_source::{CodeSource, NoSymbol};
 use dwarf::DebugInfo;
@@ -117,7 +116,7 @@ impl Binary {
         }
         let code = self.function_at(start).and_then(|function| self.code(&function));
         self.imports().stub_at(start).is_none()
-            && !code.is_some_and(|code| unwind::is_arm_code(start, code))
+            && !code.is_some_and(|code| is_arm_code(start, code))
     }
 
     fn debug_info(&self) -> Option<&DebugInfo> {

@@ -46,11 +46,3 @@ fn in_arm_index(elf: &Elf, address: Address) -> Option<Range<Address>> {
     let end = after.first().map_or(section_end, |next| start(next).min(section_end));
     (address < end).then(|| start(entry)..end)
 }
-
-/// Whether code that no symbol describes is in ARM's own instruction set, and not Thumb. Most
-/// such instructions start with the condition "always" and compute, load or store.
-pub(super) fn is_arm_code(start: Address, code: &[u8]) -> bool {
-    let words = code.as_chunks::<4>().0.iter().take(16);
-    let typical = words.clone().filter(|word| (0xe0..=0xe5).contains(&word[3])).count();
-    start.0.is_multiple_of(4) && typical * 3 > words.len()
-}

@@ -31,6 +31,7 @@ pub(crate) mod art;
 mod disassembler;
 
 // What they mean.
+pub(crate) mod boundaries;
 pub(crate) mod idioms;
 pub(crate) mod jit;
 pub(crate) mod jumps;

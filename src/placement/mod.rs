@@ -27,7 +27,7 @@ pub(crate) use symbolize::symbolize;
 pub(crate) struct Placement {
     pub(crate) files: Vec<CodeFile>,
     pub(crate) functions: Vec<Function>,
-    /// For each recording, where its places lie.
+    /// For each recording, where each of its locations lies.
     pub(crate) offsets: Vec<FxHashMap<Location, FunctionOffset>>,
 }
 
@@ -63,12 +63,6 @@ pub(crate) struct Match {
     pub(crate) shared: bool,
     /// Whether the listing was compared with the compiled file.
     pub(crate) compared: bool,
-}
-
-impl Function {
-    pub(crate) fn sampled_offsets(&self) -> Vec<Offset> {
-        self.hits.iter().map(|&(offset, _)| offset).collect()
-    }
 }
 
 impl Placement {

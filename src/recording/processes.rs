@@ -1,7 +1,7 @@
 //! What a process's maps say about it: which runtime it hosts, and whether it is older than the
 //! recording.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::files::{Contents, MappedFile};
 use super::timeline::{Change, Timestamp};
@@ -57,7 +57,7 @@ pub(super) fn gather<'a>(
     let runtimes: Vec<_> = files.iter().map(|file| Runtime::of_path(&file.path)).collect();
     let mut processes: FxHashMap<u32, Process> = FxHashMap::default();
     let mut parents: Vec<(Timestamp, u32, u32)> = Vec::new();
-    let mut loaded_files = rustc_hash::FxHashSet::default();
+    let mut loaded_files = FxHashSet::default();
     for (time, change) in changes {
         match *change {
             Change::Map { pid, location, .. } => {

@@ -7,8 +7,9 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-use crate::code::{Binary, Boundaries, Role};
+use crate::code::Binary;
 use crate::graph::{Address, Isa, Offset, Symbol};
+use crate::isa::boundaries::{Boundaries, Role};
 use crate::placement::addresses::RecordedAddress;
 
 /// Of a file that a build id vouches for, this many addresses of each kind are checked.

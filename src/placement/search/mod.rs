@@ -13,6 +13,7 @@ use super::files::CodeFile;
 use super::identity::Run;
 use crate::code::{Identity, Locator, Mismatch, Rank};
 use crate::recording::{Contents, MappedFile, Recording};
+use crate::text::file_name;
 use perf_maps::PerfMaps;
 
 /// `files` are those of `recording`, and `addresses` has the recorded ones of each. Files that
@@ -78,8 +79,9 @@ fn are_namesakes(a: &MappedFile, b: &MappedFile) -> bool {
         (Contents::Anonymous { pid: a }, Contents::Anonymous { pid: b }) => a != b,
         // Libraries of different names may lie in one APK, and a file may have several paths.
         _ => {
-            let name = |file: &MappedFile| crate::text::file_name(&file.path).to_owned();
-            a.path != b.path && name(a) == name(b) && (a.inode.is_none() || a.inode != b.inode)
+            a.path != b.path
+                && file_name(&a.path) == file_name(&b.path)
+                && (a.inode.is_none() || a.inode != b.inode)
         }
     }
 }

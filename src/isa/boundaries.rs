@@ -5,7 +5,8 @@
 
 use iced_x86::{Decoder, DecoderOptions, Mnemonic};
 
-use crate::graph::{Isa, Offset};
+use super::Isa;
+use crate::address::{Address, Offset};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -26,7 +27,7 @@ pub(crate) enum Role {
 pub(crate) struct Boundaries(Vec<(Offset, Role)>);
 
 impl Boundaries {
-    pub(super) fn read(isa: Isa, thumb: bool, code: &[u8]) -> Self {
+    pub(crate) fn read(isa: Isa, thumb: bool, code: &[u8]) -> Self {
         let bits = if isa == Isa::X86 { 32 } else { 64 };
         let mut x86 = matches!(isa, Isa::X86 | Isa::X86_64)
             .then(|| Decoder::new(bits, code, DecoderOptions::NO_INVALID_CHECK));
@@ -65,6 +66,14 @@ impl Boundaries {
     pub(crate) fn over(&self, offset: Offset) -> Option<Role> {
         Some(self.0[..self.0.partition_point(|&(start, _)| start <= offset)].last()?.1)
     }
+}
+
+/// Whether code that no symbol describes is in ARM's own instruction set, and not Thumb. Most
+/// such instructions start with the condition "always" and compute, load or store.
+pub(crate) fn is_arm_code(start: Address, code: &[u8]) -> bool {
+    let words = code.as_chunks::<4>().0.iter().take(16);
+    let typical = words.clone().filter(|word| (0xe0..=0xe5).contains(&word[3])).count();
+    start.0.is_multiple_of(4) && typical * 3 > words.len()
 }
 
 fn next_x86(decoder: &mut Decoder) -> (usize, Role) {
