@@ -15,7 +15,7 @@ use crate::graph::Isa;
 use crate::names::Name;
 use crate::placement::gap::{Gap, Kind};
 use crate::placement::{CodeFile, Fate, Placement};
-use crate::recording::{Contents, Location, Recording};
+use crate::recording::{Contents, Ending, Location, Origin, Recording};
 
 pub(super) fn about_recordings(recordings: &[Recording], events: &[Event]) -> Vec<Diagnostic> {
     let mut diagnostics =
@@ -40,8 +40,10 @@ fn broken_chains(recording: &Recording) -> Option<Diagnostic> {
     let contents = |location: Location| recording.files[location.file as usize].contents;
     let is_broken = |chain: u32| {
         let frames = recording.chains[chain].iter().map(|&frame| recording.frames[frame as usize]);
-        let in_user = frames.map(contents).filter(|&contents| contents != Contents::Kernel);
-        in_user.take(2).any(|contents| contents == Contents::Unknown)
+        let mut in_user = frames.map(contents).filter(|&contents| contents != Contents::Kernel);
+        let verdict = recording.chains.verdict(chain);
+        (verdict.origin, verdict.ending) == (Origin::FramePointers, Ending::Garbage)
+            && in_user.nth(1).is_none()
     };
     let in_user = recording
         .hits

@@ -22,6 +22,8 @@ pub(super) struct Attr {
     /// What a sample stands for if it does not say.
     pub(super) period: u64,
     pub(super) user_frames: UserFrames,
+    /// The most addresses that the kernel puts in a call chain.
+    pub(super) depth_limit: usize,
 }
 
 /// Where a sample has the user-space part of its stack.
@@ -53,8 +55,11 @@ impl Attr {
         } else {
             UserFrames::InCallChain
         };
+        const DEFAULT_DEPTH_LIMIT: u16 = 127;
+        let depth_limit = bytes.get(108..).and_then(|field| Cursor(field).u16());
         Some(Self {
             user_frames,
+            depth_limit: depth_limit.filter(|&it| it > 0).unwrap_or(DEFAULT_DEPTH_LIMIT).into(),
             number: EventNumber::of_attr(bytes)?,
             flags: attr.flags,
             layout: RecordParseInfo::new(&attr, Endianness::LittleEndian),
@@ -64,6 +69,10 @@ impl Attr {
                 _ => 1,
             },
         })
+    }
+
+    pub(super) fn copies_stack(&self) -> bool {
+        self.layout.sample_format.contains(SampleFormat::STACK_USER)
     }
 
     /// Whether its samples carry the counters of its whole group.

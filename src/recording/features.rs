@@ -30,6 +30,8 @@ pub(super) struct Features {
     pub(super) by_simpleperf: bool,
     /// Whether Linux perf lists several kinds of core, which it does for Intel's hybrid CPUs.
     pub(super) is_hybrid: bool,
+    /// Whether the recorder's command line asks for unwinding, if the recorder is simpleperf.
+    pub(super) asks_for_unwinding: bool,
     pub(super) machine: Option<String>,
     pub(super) host: Option<String>,
     pub(super) wall_clock: Option<WallClock>,
@@ -49,6 +51,7 @@ impl Features {
             F::BUILD_ID,
             F::HOSTNAME,
             F::ARCH,
+            F::CMDLINE,
             F::EVENT_DESC,
             F::CLOCK_DATA,
             F::HYBRID_TOPOLOGY,
@@ -66,6 +69,10 @@ impl Features {
             Feature::ARCH => cursor.sized().map(|machine| self.machine = Some(unpadded(machine))),
             Feature::HOSTNAME => {
                 self.host = cursor.sized().map(unpadded);
+                Some(())
+            }
+            Feature::CMDLINE => {
+                self.read_command_line(cursor);
                 Some(())
             }
             Feature::BUILD_ID => self.read_build_ids(cursor),
@@ -93,6 +100,16 @@ impl Features {
             _ => Some(()),
         };
         read.with_context(|| format!("its {feature:?} section is damaged; copy or record it again"))
+    }
+
+    /// Once simpleperf has unwound its samples, nothing else tells them from frame pointers.
+    fn read_command_line(&mut self, mut section: Cursor) {
+        let _count = section.u32();
+        let mut words = std::iter::from_fn(|| section.sized().map(unpadded));
+        self.asks_for_unwinding = match words.find(|word| word == "-g" || word == "--call-graph") {
+            Some(option) => option == "-g" || words.next().is_some_and(|it| it != "fp"),
+            None => false,
+        };
     }
 
     fn read_build_ids(&mut self, mut section: Cursor) -> Option<()> {

@@ -112,6 +112,21 @@ impl MappedFile {
         Address(offset.0.wrapping_add(self.bias))
     }
 
+    /// Whether code can have run at `offset`. A number that only looks like an address fails this.
+    pub(super) fn may_run(&self, offset: FileOffset) -> bool {
+        /// So many maps of one file are not worth searching.
+        const MOST_EXTENTS: usize = 64;
+        match self.contents {
+            Contents::Unknown => false,
+            // simpleperf's frames of interpreted code point into archives that are mapped as data.
+            Contents::Compiled if !is_bytecode(&self.path_bytes) => {
+                self.extents.len() > MOST_EXTENTS
+                    || self.extents.iter().any(|extent| extent.contains(&offset.0))
+            }
+            _ => true,
+        }
+    }
+
     /// The stored symbol that holds `address`.
     pub(crate) fn stored_symbol(&self, address: Address) -> Option<&Symbol> {
         // Every oat file has these, and they span all of its methods.
@@ -319,6 +334,10 @@ fn is_build_id(id: &[u8]) -> bool {
 /// Android maps libraries straight from an APK, and code that was compiled in the cloud from an SDM.
 fn is_archive(path: &[u8]) -> bool {
     [&b".apk"[..], b".sdm", b".jar", b".zip"].iter().any(|end| path.ends_with(end))
+}
+
+fn is_bytecode(path: &[u8]) -> bool {
+    is_archive(path) || path.ends_with(b".dex") || path.ends_with(b".vdex")
 }
 
 fn is_anonymous(path: &str) -> bool {

@@ -5,8 +5,8 @@
 //! is sorted or copied per sample.
 
 mod attrs;
+mod chain_list;
 mod container;
-
 mod counts;
 mod deferred;
 mod event_number;
@@ -36,6 +36,8 @@ use rustc_hash::FxHashMap;
 
 use crate::files::Input;
 use crate::graph::Family;
+use chain_list::ChainList;
+pub(crate) use chain_list::{Ending, Origin};
 use container::Container;
 pub(crate) use counts::{BranchCounts, Cost, Cycles, Hit, TakenBranch};
 pub(crate) use events::{Cores, RecordedEvent};
@@ -66,7 +68,7 @@ pub(crate) struct Recording {
     pub(crate) files: Vec<Arc<MappedFile>>,
     pub(crate) hits: Vec<Hit>,
     /// The distinct call chains as indices into `frames`, nearest caller first.
-    pub(crate) chains: tally::ChainList,
+    pub(crate) chains: ChainList,
     /// The locations that call chains pass through. Each lies within a call instruction.
     pub(crate) frames: Vec<Location>,
     pub(crate) branches: Vec<TakenBranch>,

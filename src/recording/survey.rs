@@ -11,7 +11,8 @@ use linux_perf_event_reader::{
 };
 use rustc_hash::FxHashMap;
 
-use super::attrs::Attrs;
+use super::attrs::{Attr, Attrs};
+use super::chain_list::Origin;
 use super::container::Container;
 use super::deferred::{CALLCHAIN_DEFERRED, DeferredChains};
 use super::events::{self, RecordedEvent};
@@ -50,6 +51,8 @@ pub(super) struct Survey {
     pub(super) lost: u64,
     pub(super) damage: Option<Warning>,
     pub(super) deferred_chains: DeferredChains,
+    /// Of the chains that samples hold whole.
+    pub(super) origin_of_chains: Origin,
     pub(super) has_hardware_trace: bool,
     pub(super) by_simpleperf: bool,
 }
@@ -98,7 +101,10 @@ impl Survey {
         let mut changes: Vec<_> = changes.into_iter().map(timed).collect();
         changes.sort_by_key(|&(timestamp, _)| timestamp);
         huge_pages::restore_files(&mut changes, &files);
+        let is_unwound = features.by_simpleperf && features.asks_for_unwinding
+            || attrs.iter().any(Attr::copies_stack);
         Ok(Self {
+            origin_of_chains: if is_unwound { Origin::Unwinding } else { Origin::FramePointers },
             attrs,
             events,
             event_of_attr,

@@ -70,13 +70,3 @@ pub(super) fn locate(
     );
     (locations.collect(), copies.into_values().collect())
 }
-
-/// Chains without frame pointers hold countless numbers that are not code. They all become one
-/// location, so that they cost no memory further on.
-pub(super) fn as_caller(location: Location) -> Location {
-    if location.file == UNKNOWN_FILE {
-        Location { offset: FileOffset(0), ..location }
-    } else {
-        location
-    }
-}

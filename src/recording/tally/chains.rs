@@ -1,70 +1,51 @@
 //! The distinct call chains. Samples differ in their own address, but share their callers.
 
-use std::ops::Index;
-
 use indexmap::{IndexMap, IndexSet};
 use linux_perf_event_reader::constants::{PERF_CONTEXT_MAX, PERF_CONTEXT_USER};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::addresses::RuntimeAddress;
 use crate::recording::attrs::{Attr, UserFrames};
+use crate::recording::chain_list::{ChainList, Ending, Origin, Verdict};
 use crate::recording::deferred::{DeferredChains, PERF_CONTEXT_USER_DEFERRED};
+use crate::recording::files::Location;
 use crate::recording::maps::{AddressSpace, ProcessAddress};
 use crate::recording::sample::Sample;
+use crate::recording::survey::Survey;
 
 /// The numbers of call chains, by their words in the record. An `IndexMap` keeps its hashes, and so
 /// grows without reading every chain again.
 type Numbers = IndexMap<Box<[[u8; 8]]>, u32, FxBuildHasher>;
 
-/// Call chains by number, end to end. Each is a list of frame numbers, nearest caller first.
-#[derive(Debug, Default)]
-pub(crate) struct ChainList {
-    frames: Vec<u32>,
-    ends: Vec<usize>,
-}
-
-impl ChainList {
-    pub(crate) fn len(&self) -> usize {
-        self.ends.len()
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.ends.is_empty()
-    }
-}
-
-impl Index<u32> for ChainList {
-    type Output = [u32];
-
-    fn index(&self, chain: u32) -> &[u32] {
-        let start = chain.checked_sub(1).map_or(0, |previous| self.ends[previous as usize]);
-        &self.frames[start..self.ends[chain as usize]]
-    }
-}
+/// The fewest calls that a processor's branch stack holds.
+const SMALLEST_BRANCH_STACK: usize = 16;
 
 pub(super) struct Chains<'a> {
-    pub(super) list: ChainList,
+    survey: &'a Survey,
+    list: ChainList,
     pub(super) frames: IndexSet<RuntimeAddress, FxBuildHasher>,
-    /// By the process's maps, and whether the chain starts in the kernel.
-    known: FxHashMap<(AddressSpace, bool), Numbers>,
-    deferred: &'a DeferredChains,
+    /// By the process's maps, whether the chain starts in the kernel, and the verdict so far.
+    known: FxHashMap<(AddressSpace, bool, Verdict), Numbers>,
     /// The bits of an address that count.
     address_bits: u64,
     /// A buffer for chains that come in two parts.
     joined: Vec<[u8; 8]>,
+    /// The most calls that a branch stack held, and the chains that have so many.
+    fullest_branch_stacks: (usize, FxHashSet<u32>),
 }
 
 impl<'a> Chains<'a> {
-    pub(super) fn new(deferred: &'a DeferredChains, address_bits: u64) -> Self {
+    pub(super) fn new(survey: &'a Survey, address_bits: u64) -> Self {
         let (list, frames, known, joined) = Default::default();
-        Self { list, frames, known, deferred, address_bits, joined }
+        let fullest_branch_stacks = (SMALLEST_BRANCH_STACK, FxHashSet::default());
+        Self { survey, list, frames, known, address_bits, joined, fullest_branch_stacks }
     }
 
     pub(super) fn clear(&mut self) {
-        *self = Self::new(self.deferred, self.address_bits);
+        *self = Self::new(self.survey, self.address_bits);
     }
 
-    /// The number of the sample's callers, if it has any.
+    /// The number of the sample's callers, if they were recorded.
     #[inline]
     pub(super) fn add(
         &mut self,
@@ -73,19 +54,35 @@ impl<'a> Chains<'a> {
         space: AddressSpace,
         in_kernel: bool,
     ) -> Option<u32> {
+        let key = |origin| (space, in_kernel, Verdict { origin, ending: Ending::Outermost });
         if attr.user_frames == UserFrames::InCallChain {
-            return self.number(sample.call_chain, sample.ip, space, in_kernel);
+            let key = key(self.survey.origin_of_chains);
+            return self.number(sample.call_chain, sample.ip, attr, key);
         }
         let mut joined = std::mem::take(&mut self.joined);
         joined.clear();
-        if attr.user_frames == UserFrames::Deferred {
-            join_deferred(sample, attr, self.deferred, &mut joined);
+        let number = if attr.user_frames == UserFrames::Deferred {
+            join_deferred(sample, attr, &self.survey.deferred_chains, &mut joined);
+            self.number(&joined, sample.ip, attr, key(Origin::FramePointers))
         } else {
             join_branch_stack(sample, in_kernel, &mut joined);
-        }
-        let number = self.number(&joined, sample.ip, space, in_kernel);
+            let number = self.number(&joined, sample.ip, attr, key(Origin::BranchRecords));
+            self.note_branch_stack(sample.branches.len(), number);
+            number
+        };
         self.joined = joined;
         number
+    }
+
+    /// No record says how many calls the processor keeps, so the fullest stacks count as cut.
+    fn note_branch_stack(&mut self, calls: usize, chain: Option<u32>) {
+        let (most, chains) = &mut self.fullest_branch_stacks;
+        if calls > *most {
+            (*most, *chains) = (calls, FxHashSet::default());
+        }
+        if calls == *most {
+            chains.extend(chain);
+        }
     }
 
     /// `chain` is as the kernel writes it: addresses, with markers where the context changes.
@@ -93,18 +90,22 @@ impl<'a> Chains<'a> {
         &mut self,
         chain: &[[u8; 8]],
         ip: ProcessAddress,
-        space: AddressSpace,
-        mut in_kernel: bool,
+        attr: &Attr,
+        key: (AddressSpace, bool, Verdict),
     ) -> Option<u32> {
+        if chain.is_empty() {
+            return None;
+        }
         let is_own = |word: &[u8; 8]| u64::from_le_bytes(*word) == ip.0;
         let own = chain.iter().take(2).position(is_own).map_or(0, |at| at + 1);
-        let callers = Some(&chain[own..]).filter(|callers| !callers.is_empty())?;
-        let known = self.known.entry((space, in_kernel)).or_default();
+        let callers = &chain[own..];
+        let known = self.known.entry(key).or_default();
         if let Some(&number) = known.get(callers) {
             return Some(number);
         }
-        let number = self.list.len() as u32;
-        known.insert(callers.into(), number);
+        let (space, mut in_kernel, mut verdict) = key;
+        // Both count the sample's own address.
+        let (mut depth, mut user_depth) = (1, usize::from(!in_kernel));
         // A return address lies just past its call, unlike the one where the kernel was entered.
         let mut past_call = 1;
         for word in callers.iter().map(|word| u64::from_le_bytes(*word)) {
@@ -115,15 +116,50 @@ impl<'a> Chains<'a> {
             }
             let address = ProcessAddress((word & self.address_bits).wrapping_sub(past_call));
             let frame = RuntimeAddress { address, space: (!in_kernel).then_some(space) };
-            self.list.frames.push(self.frames.insert_full(frame).0 as u32);
-            past_call = 1;
+            self.list.push_frame(self.frames.insert_full(frame).0 as u32);
+            (past_call, depth, user_depth) = (1, depth + 1, user_depth + usize::from(!in_kernel));
         }
-        self.list.ends.push(self.list.frames.len());
+        if verdict.origin == Origin::FramePointers && depth == attr.depth_limit {
+            verdict.ending = Ending::DepthLimit;
+        } else if user_depth == 1 && verdict.origin != Origin::BranchRecords && !verdict.broke_off()
+        {
+            // Code that takes any time has a caller.
+            verdict.ending = Ending::Garbage;
+        }
+        let number = self.list.end_chain(verdict);
+        known.insert(callers.into(), number);
         Some(number)
     }
 
     pub(super) fn have_no_user_frames(&self) -> bool {
         self.frames.iter().all(|frame| frame.space.is_none())
+    }
+
+    /// The chains without their garbage, and the locations of their frames. `locations` has one
+    /// for each of [`Self::frames`].
+    pub(super) fn finish(self, locations: &[Location]) -> (ChainList, Vec<Location>) {
+        let (mut list, mut locations) = (self.list, locations.to_vec());
+        for chain in self.fullest_branch_stacks.1 {
+            list.set_ending(chain, Ending::DepthLimit);
+        }
+        let is_code: Vec<bool> = (locations.iter())
+            .map(|it| {
+                self.survey.files.get(it.file as usize).is_none_or(|file| file.may_run(it.offset))
+            })
+            .collect();
+        if is_code.contains(&false) {
+            let is_code = |frame: &u32| is_code[*frame as usize];
+            list.cut(&mut locations, Ending::Garbage, |frames, verdict| {
+                if verdict.origin == Origin::FramePointers {
+                    // What seems to be code after garbage is left over from earlier calls.
+                    return frames.iter().position(|frame| !is_code(frame));
+                }
+                // An unwinder that came back to known code has passed code whose map was lost.
+                let kept = frames.iter().rposition(is_code).map_or(0, |last| last + 1);
+                (kept < frames.len()).then_some(kept)
+            });
+        }
+        (list, locations)
     }
 }
 

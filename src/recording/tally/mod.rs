@@ -16,10 +16,11 @@ use linux_perf_event_reader::constants::{
     PERF_RECORD_MISC_CPUMODE_MASK, PERF_RECORD_MISC_EXACT_IP, PERF_RECORD_MISC_GUEST_KERNEL,
     PERF_RECORD_MISC_GUEST_USER, PERF_RECORD_MISC_HYPERVISOR, PERF_RECORD_MISC_KERNEL,
 };
-use linux_perf_event_reader::{AttrFlags, RecordType, SampleFormat};
+use linux_perf_event_reader::{AttrFlags, RecordType};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attrs::{Attr, UserFrames};
+use super::chain_list::ChainList;
 use super::container::Container;
 use super::counts::{Cost, Hit, TakenBranch};
 use super::events::RecordedEvent;
@@ -34,7 +35,6 @@ use super::timeline::Timestamp;
 use crate::graph::Family;
 use addresses::RuntimeAddress;
 use branches::Branches;
-pub(super) use chains::ChainList;
 use chains::Chains;
 use counters::{Backlog, Counters, Reading};
 
@@ -72,7 +72,7 @@ pub(super) fn add_up(
         latest: None,
         address_bits,
         costs: FxHashMap::default(),
-        chains: Chains::new(&survey.deferred_chains, address_bits),
+        chains: Chains::new(survey, address_bits),
         branches: Branches::default(),
         counters: Counters::default(),
         backlog: Backlog::new(),
@@ -259,10 +259,8 @@ impl Walk<'_> {
             event.precise = is_precise(self.exact_samples[index], samples[index]);
         }
         // Without user frames, each total cost would wrongly equal the function's own.
-        let copies_stack =
-            |attr: &Attr| attr.layout.sample_format.contains(SampleFormat::STACK_USER);
         let not_unwound = self.with_chains
-            && survey.attrs.iter().any(copies_stack)
+            && survey.attrs.iter().any(Attr::copies_stack)
             && chains.have_no_user_frames();
         if not_unwound {
             chains.clear();
@@ -290,10 +288,11 @@ impl Walk<'_> {
                 chain: if not_unwound { None } else { chain },
                 cost,
             });
+        let (chains, frames) = chains.finish(of_frames);
         Tally {
             hits: hits.filter(|hit| is_wanted(hit.location)).collect(),
-            frames: of_frames.iter().copied().map(addresses::as_caller).collect(),
-            chains: chains.list,
+            frames,
+            chains,
             branches: branches.located(&of_branches, is_wanted),
             threads: self.threads.finish(self.times.0),
             more_files,
