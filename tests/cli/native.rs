@@ -75,8 +75,16 @@ fn sampled(flags: &str) -> (Sandbox, Recording) {
 }
 
 fn addresses(method: &Value) -> impl Iterator<Item = (u64, &Value)> {
-    instructions(method)
-        .map(|i| (method["address"].as_u64().unwrap() + i["offset"].as_u64().unwrap(), i))
+    let number = |value: &Value| value.as_u64().unwrap();
+    instructions(method).map(move |instruction| {
+        let offset = number(&instruction["offset"]);
+        let parts = method["cold_parts"].as_array().into_iter().flatten();
+        let address = match parts.rev().find(|part| number(&part["offset"]) <= offset) {
+            Some(part) => number(&part["address"]) + offset - number(&part["offset"]),
+            None => number(&method["address"]) + offset,
+        };
+        (address, instruction)
+    })
 }
 
 #[test]
@@ -93,7 +101,11 @@ fn every_instruction_set_agrees_with_objdump() {
         for options in ["-O2", "-O2 -fno-pie -no-pie", "-O0"] {
             let case = format!("{target} {mode} {options}");
             let sandbox = build(target, &format!("{mode} {options}"));
-            let listed = [NESTED, INTERPRET].map(|name| disassembled(&sandbox, target, name));
+            let listed = [NESTED, INTERPRET].map(|name| {
+                [name.to_owned(), format!("{name}.cold")]
+                    .map(|part| disassembled(&sandbox, target, &part))
+                    .concat()
+            });
             record(&sandbox, machine, &[listed[0][0], listed[1][0]]);
             let report = sandbox.report("");
             let (nested, interpret) = (
