@@ -54,8 +54,8 @@ impl fmt::Display for Mismatch {
             Self::Replaced => "it was rebuilt or replaced after it ran",
             Self::Older => "it is older than the process",
             Self::Namesake => "another file of that name has as good a claim",
-            Self::Checksum => "its checksum differs from that of the file that was compiled",
-            Self::Lines => "its lines are not those that were compiled",
+            Self::Checksum => "its checksum differs",
+            Self::Lines => "its lines do not fit the debug info",
             Self::Edited => "it has changed since the program was built",
         })
     }

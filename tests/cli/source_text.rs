@@ -59,7 +59,7 @@ fn an_edited_file_is_withheld_however_old_it_is() {
         assert!(!shows_text(&sandbox, ""), "{text}");
         sandbox
             .run("report digest")
-            .says(&["work.cpp", "its lines are not those that were compiled"]);
+            .says(&["work.cpp", "its lines do not fit the debug info"]);
     }
 }
 
