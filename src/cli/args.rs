@@ -163,6 +163,10 @@ pub(super) struct Shared {
     #[arg(long, value_name = "PATH")]
     symfs: Vec<PathBuf>,
 
+    /// R8's or ProGuard's mapping, for the original names and lines
+    #[arg(long, value_name = "FILE", visible_alias = "proguard-mapping-file")]
+    mapping: Option<PathBuf>,
+
     /// Where source files are; may repeat [default: the working directory]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     source_dir: Vec<PathBuf>,
@@ -257,6 +261,7 @@ impl Shared {
             recordings,
             dump: self.cfg,
             symfs: self.symfs,
+            mapping: self.mapping,
             events: self.events.into_iter().filter(|event| !event.trim().is_empty()).collect(),
             primary_event: self.primary_event,
             filter: Filter {

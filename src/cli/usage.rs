@@ -28,5 +28,5 @@ pub(super) fn destination<'a>(
 }
 
 pub(super) fn named_files(inputs: &Inputs) -> impl Iterator<Item = &PathBuf> + Clone {
-    inputs.recordings.iter().chain(&inputs.dump).chain(&inputs.symfs)
+    inputs.recordings.iter().chain(&inputs.dump).chain(&inputs.symfs).chain(&inputs.mapping)
 }

@@ -7,6 +7,7 @@ pub(crate) mod comparison;
 mod coverage;
 mod events;
 mod java;
+mod mapping;
 mod profile;
 mod recording;
 

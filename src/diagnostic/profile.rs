@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::events::EventNote;
 use crate::code::Mismatch;
 use crate::code::java::JavaProblem;
+use crate::code::java::mapping::MappingProblem;
 use crate::code::source::NoText;
 use crate::graph::Isa;
 use crate::names::shown_file;
@@ -77,6 +78,7 @@ pub(crate) enum Diagnostic {
     Unverified(Vec<PathBuf>),
     SourceWithheld(NoText),
     Java(JavaProblem),
+    Mapping(MappingProblem),
     UnusedSymfs(PathBuf),
     DsoMatchesSeveral {
         typed: String,
@@ -117,6 +119,12 @@ impl Diagnostic {
             Self::DumpNotCompared(_) | Self::Unverified(_) => ("unverified", Note),
             Self::AnotherBuild { .. } => ("another-build", Warning),
             Self::SourceWithheld(_) => ("source-withheld", Note),
+            Self::Mapping(MappingProblem::Missing | MappingProblem::NotProven(_)) => {
+                ("obfuscated", Note)
+            }
+            Self::Mapping(MappingProblem::OtherBuild(_)) => ("another-build", Warning),
+            Self::Mapping(MappingProblem::Unverified(_)) => ("unverified", Note),
+            Self::Mapping(MappingProblem::Unused(_)) => ("unused-mapping", Warning),
             Self::Java(JavaProblem::UnreadableOat(..)) => ("unreadable-oat", Warning),
             Self::Java(JavaProblem::Missing(_)) => ("missing-apk", Note),
             Self::Java(JavaProblem::OtherBuild(_)) => ("another-build", Warning),
@@ -231,6 +239,7 @@ impl Diagnostic {
                 input(other, "another of that name")
             ),
             Self::Java(problem) => problem.words(found),
+            Self::Mapping(problem) => problem.words(|path| input(path, "the mapping")),
             Self::UnusedSymfs(path) => {
                 format!("{} was not used: no sampled file has its name or build id", found(path))
             }

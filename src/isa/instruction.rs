@@ -155,6 +155,14 @@ impl Instruction {
         self.callee = Some(Box::new(Callee { name_at: self.text.len() - name.len(), hashed }));
     }
 
+    /// Shows its callee under another name, which does not change the code's hash.
+    pub(crate) fn rename_callee(&mut self, rename: impl FnOnce(&str) -> String) {
+        let Some(callee) = &mut self.callee else { return };
+        let (before, name) = self.text.split_at(callee.name_at);
+        callee.hashed.get_or_insert_with(|| name.into());
+        self.text = [before, &rename(name)].concat().into();
+    }
+
     /// Takes back what was read into bytes that turn out to be no instruction.
     pub(crate) fn mark_as_data(&mut self, data: Data) {
         self.operation = Operation::new(self.operation.isa, Kind::Unknown);

@@ -11,6 +11,7 @@ use super::ratios::Ratios;
 use super::{doubts, record};
 use crate::code::Locator;
 use crate::code::java::Java;
+use crate::code::java::mapping::Mapping;
 use crate::code::source::SourceFolders;
 use crate::placement::gap::GraphSources;
 use crate::placement::{self, Fate, matching};
@@ -23,6 +24,7 @@ impl Profile {
         source_folders: SourceFolders,
         progress: &ProgressBar,
     ) -> Result<Self> {
+        let mapping = inputs.mapping.as_deref().map(Mapping::open).transpose()?;
         let (recordings, dump) = inputs.read(depth, progress)?;
         let events = events::gather(&recordings, &inputs.events)?;
         let graph_sources = GraphSources {
@@ -71,6 +73,7 @@ impl Profile {
             graph_sources,
             source_folders,
             java,
+            mapping: None,
         };
         let records = record::gather(&profile.placement, !graph_sources.machine_code);
         profile.records = profile.ranked(records, |record| &record.costs);
@@ -79,6 +82,10 @@ impl Profile {
                 .symbols
                 .iter()
                 .for_each(|&symbol| profile.function_of[symbol] = FunctionId(rank));
+        }
+        // An annotated dump keeps its own names.
+        if depth == Depth::Everything {
+            profile.choose_mapping(inputs, mapping)?;
         }
         Ok(profile)
     }

@@ -23,6 +23,7 @@ pub(super) struct Code {
     pub(super) overheads: OnceLock<Vec<Sum<Overhead>>>,
     pub(super) vectorised: OnceLock<Vec<bool>>,
     pub(super) ir: OnceLock<Vec<String>>,
+    pub(super) original_callees: OnceLock<BTreeMap<String, String>>,
     pub(super) branches: OnceLock<Option<Branches>>,
     pub(super) callees: OnceLock<BTreeMap<usize, Vec<Call>>>,
 }
@@ -59,6 +60,7 @@ impl Code {
             overheads: OnceLock::new(),
             vectorised: OnceLock::new(),
             ir: OnceLock::new(),
+            original_callees: OnceLock::new(),
             branches: OnceLock::new(),
             callees: OnceLock::new(),
         }

@@ -82,6 +82,16 @@ impl<'p> Function<'p> {
 
     /// Its full name, and then those of other methods with the same code.
     pub(crate) fn names(self) -> &'p [String] {
+        match self.mapping() {
+            Some(mapping) => {
+                self.record().original_names.get_or_init(|| self.original_names(mapping))
+            }
+            None => self.compiled_names(),
+        }
+    }
+
+    /// The same as the dump or the symbols have them, which a mapping does not change.
+    pub(crate) fn compiled_names(self) -> &'p [String] {
         self.record().names.get_or_init(|| match (&self.profile.dump, self.compilations()) {
             (Some(dump), compilations @ [_, ..]) => {
                 let names = compilations.iter().map(|&index| dump.compilations[index].name.clone());
@@ -166,7 +176,7 @@ impl<'p> Function<'p> {
     pub(crate) fn is_shared(self) -> bool {
         let says_so = |symbol: &placement::Function| matches!(&symbol.fate, Fate::Dumped(found) if found.shared);
         self.placed_symbols().any(says_so)
-            || self.compilations().len() > 1 && self.names().len() > 1
+            || (self.compilations().len() > 1 || self.mapping().is_some()) && self.names().len() > 1
     }
 
     /// Whether it has a graph of which nothing proves that it is of the code that ran.

@@ -18,6 +18,8 @@ pub struct Inputs {
     pub dump: Option<PathBuf>,
     /// Compiled files, or folders of them.
     pub symfs: Vec<PathBuf>,
+    /// The mapping that R8 or ProGuard wrote for the app.
+    pub mapping: Option<PathBuf>,
     /// The events to use, in any usual spelling. Empty means all.
     pub events: Vec<String>,
     /// The event behind hotness and ranking.

@@ -8,7 +8,7 @@ use crate::graph::{Address, Frames, Graph};
 
 impl<'p> Function<'p> {
     /// Its oat file, and where it lies there.
-    fn in_oat_file(self) -> Option<(&'p Elf, Address)> {
+    pub(super) fn in_oat_file(self) -> Option<(&'p Elf, Address)> {
         let elf = &self.code_file().binary.as_ref()?.elf;
         elf.is_oat().then_some((elf, self.symbol()?.start))
     }
@@ -22,7 +22,7 @@ impl<'p> Function<'p> {
     /// The frames of the `graph` that was recovered from its oat file.
     pub(super) fn recovered_java_frames(self, graph: &Graph) -> Option<Frames> {
         let method = self.compiled_method()?;
-        Some(method.frames(&method.stacks(graph, self.name())))
+        Some(method.frames(&method.stacks(graph, &self.compiled_names()[0]), self.mapping()))
     }
 
     /// The frames of `graph`, which is that of one of the dump's compilations.
@@ -36,11 +36,11 @@ impl<'p> Function<'p> {
         if let Some(java) = &self.profile.java {
             let method = java.dumped(name, self.in_oat_file());
             match dump.stacks(index, graph, method.bytecode(), &method.safepoints)? {
-                Some(stacks) => return Ok(method.frames(&stacks)),
+                Some(stacks) => return Ok(method.frames(&stacks, self.mapping())),
                 None => java.contradicts(&method),
             }
         }
         let stacks = dump.stacks(index, graph, None, &[])?.unwrap_or_default();
-        Ok(JavaMethod::default().frames(&stacks))
+        Ok(JavaMethod::default().frames(&stacks, self.mapping()))
     }
 }

@@ -15,7 +15,7 @@ use super::sums::{Sum, sums};
 use crate::costs::Costs;
 use crate::diagnostic::Diagnostic;
 use crate::dump::Dump;
-use crate::graph::{Edge, Frames, Graph, Ir, Offset, Overhead};
+use crate::graph::{Edge, Frames, Graph, Ir, Offset, Origin, Overhead};
 use crate::placement::Fate;
 
 /// A handle that is cheap to copy. It does all that its [`Function`] does.
@@ -49,6 +49,11 @@ impl<'p> Function<'p> {
                     let mut graph = self.code_file().graph(self.symbol()?, &sampled)?;
                     if let Some(method) = self.compiled_method() {
                         method.explain(&mut graph);
+                    }
+                    if let Some(mapping) = self.mapping() {
+                        for instruction in &mut graph.instructions {
+                            instruction.rename_callee(|name| mapping.original_path(name));
+                        }
                     }
                     Arc::new(graph)
                 }
@@ -105,8 +110,29 @@ impl<'p> Method<'p> {
     pub(crate) fn ir(self) -> &'p [String] {
         self.code.ir.get_or_init(|| {
             let restored = self.read_dump(|dump, index| dump.ir_with_moves(index, self.graph));
-            restored.as_ref().unwrap_or(&self.graph.ir).iter().map(Ir::brief).collect()
+            let brief = |ir: &Ir| match self.mapping() {
+                Some(mapping) => {
+                    Ir { text: mapping.original_ir(&ir.text), block: ir.block }.brief()
+                }
+                None => ir.brief(),
+            };
+            restored.as_ref().unwrap_or(&self.graph.ir).iter().map(brief).collect()
         })
+    }
+
+    /// The function that the instruction at `index` says it calls.
+    pub(crate) fn callee_name(self, index: usize) -> Option<&'p str> {
+        let instruction = &self.graph.instructions[index];
+        let name = self.graph.callee_name(instruction)?;
+        // A dump's graph keeps the dump's names, by which its other passes are read.
+        let Some(mapping) = self.mapping().filter(|_| self.graph.origin == Origin::Dump) else {
+            return Some(name);
+        };
+        let originals = self.code.original_callees.get_or_init(|| {
+            let names = self.graph.instructions.iter().filter_map(|it| self.graph.callee_name(it));
+            names.map(|name| (name.to_owned(), mapping.original_path(name))).collect()
+        });
+        Some(&originals[name])
     }
 
     /// What branch records say, if any start in it.

@@ -17,6 +17,7 @@ mod id;
 mod inputs;
 mod java;
 mod lines;
+mod mapping;
 mod method;
 mod model;
 pub(crate) mod ratios;

@@ -15,6 +15,7 @@ use super::source::SourceFile;
 use super::stacks::{self, Stacks};
 use super::sums::rank;
 use crate::code::java::Java;
+use crate::code::java::mapping::{Fit, Mapping};
 use crate::code::source::SourceFolders;
 use crate::costs::{Costs, percent};
 use crate::diagnostic::Diagnostic;
@@ -41,6 +42,7 @@ pub(crate) struct Profile {
     pub(super) source_folders: SourceFolders,
     /// A profile that reads only samples has none, and so opens no APK.
     pub(super) java: Option<Java>,
+    pub(super) mapping: Option<(Mapping, Fit)>,
     /// By [`FunctionId`].
     pub(super) records: Vec<Record>,
     /// For each symbol of the placement.
@@ -146,6 +148,7 @@ impl Profile {
         compiled
             .map(PathBuf::from)
             .chain(texts)
+            .chain(self.mapping.iter().map(|(mapping, _)| mapping.path.clone()))
             .chain(self.java.iter().flat_map(Java::paths))
             .collect()
     }

@@ -26,6 +26,9 @@ pub(super) struct Record {
     pub(super) costs: Costs,
     /// Its name, and then those of other methods with the same code. Demangling is slow.
     pub(super) names: OnceLock<Vec<String>>,
+    /// Whether the profile's mapping is that of its app, and the names that this gives it.
+    pub(super) is_mapped: OnceLock<bool>,
+    pub(super) original_names: OnceLock<Vec<String>>,
     pub(super) code: OnceLock<Option<Box<Code>>>,
     pub(super) source: OnceLock<Box<Source>>,
 }

@@ -115,7 +115,7 @@ impl<'p> InstructionRow<'p> {
 
     /// The function that the code itself says it calls.
     pub(crate) fn callee(self) -> Option<&'p str> {
-        self.of.method.graph.callee_name(self.instruction)
+        self.of.method.callee_name(self.index)
     }
 
     /// What call stacks say it called, most costly first.

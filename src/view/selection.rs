@@ -66,7 +66,12 @@ impl Selection {
 }
 
 fn is_called(function: Function, query: &Query) -> bool {
-    function.names().iter().any(|name| query.matches(name))
+    names_of(function).any(|name| query.matches(name))
+}
+
+/// All that METHOD finds a function by.
+fn names_of(function: Function<'_>) -> impl Iterator<Item = &str> {
+    function.names().iter().map(String::as_str).chain(function.obfuscated_name())
 }
 
 struct Candidate<'p> {
@@ -78,8 +83,8 @@ struct Candidate<'p> {
 
 impl Candidate<'_> {
     fn names(&self) -> impl Iterator<Item = &str> {
-        let own = if self.is_likely { self.function.names() } else { &[] };
-        own.iter().map(String::as_str).chain(self.inlined.iter().map(|name| &**name))
+        let own = self.is_likely.then(|| names_of(self.function));
+        own.into_iter().flatten().chain(self.inlined.iter().map(|name| &**name))
     }
 }
 
@@ -93,10 +98,11 @@ fn candidates<'p>(profile: &'p Profile, query: &Query) -> Vec<Candidate<'p>> {
         profile.functions().filter(|it| it.origin().is_ok() || !it.costs().is_empty()).collect();
     let might_match = |function: Function| {
         !function.compilations().is_empty()
+            || function.obfuscated_name().is_some()
             || function.symbol().is_some_and(|symbol| query.might_match(&symbol.name))
     };
     let homes: FxHashSet<usize> = (functions.par_iter())
-        .filter(|&&it| might_match(it) && it.names().iter().any(|name| query.is_exactly(name)))
+        .filter(|&&it| might_match(it) && names_of(it).any(|name| query.is_exactly(name)))
         .map(|function| function.file_id())
         .collect();
     let describe = |function: Function<'p>| {

@@ -57,9 +57,7 @@ fn an_edited_file_is_withheld_however_old_it_is() {
         sandbox.write("work.cpp", &text);
         set_age(&sandbox, "work.cpp", SystemTime::UNIX_EPOCH);
         assert!(!shows_text(&sandbox, ""), "{text}");
-        sandbox
-            .run("report digest")
-            .says(&["work.cpp", "its lines do not fit the debug info"]);
+        sandbox.run("report digest").says(&["work.cpp", "its lines do not fit the debug info"]);
     }
 }
 

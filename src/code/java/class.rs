@@ -131,6 +131,21 @@ impl Class {
         self.layout.get_or_init(|| Layout::new(start, fields.collect()))
     }
 
+    /// The same, unless there are several.
+    pub(super) fn only_method_like(&self, wanted: JavaName) -> Option<&Method> {
+        let mut methods = self.methods_like(wanted);
+        methods.next().filter(|_| methods.next().is_none())
+    }
+
+    /// What a stack trace would show: the line table's line, or the dex pc in a method that R8
+    /// left without a table.
+    pub(super) fn line_at(&self, method: &Method, pc: u32) -> Option<u32> {
+        match &method.lines {
+            Some(table) => table.line_at(pc),
+            None => self.marker.is_shrunk.then_some(pc),
+        }
+    }
+
     pub(super) fn smap(&self) -> Option<&Smap> {
         self.smap.get_or_init(|| Smap::parse(&self.dex.debug_extension(&self.definition)?)).as_ref()
     }

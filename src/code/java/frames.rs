@@ -13,42 +13,38 @@ use rustc_hash::FxHashMap;
 use super::class::Class;
 use super::class_path::Scope;
 use super::library::is_library;
+use super::mapping::{Mapping, Retracer};
 use super::smap::SourceFile;
+use super::source_frame::{SourceFrame, path};
 use crate::graph::bytecode::{JavaName, Position, Stack};
 use crate::graph::{Frame, Frames};
 
 /// A position in the APK's own terms. In a build by R8, its names and lines are not the source's.
-pub(super) struct DexPosition<'a> {
+struct DexPosition<'a> {
     /// Its class, its method and that method's signature.
-    pub(super) name: JavaName<'a>,
+    name: JavaName<'a>,
     /// The definition, which has the dex file's marker. Unknown without the dex file.
-    pub(super) class: Option<Arc<Class>>,
-    /// What a stack trace would show: the line table's line, or the dex pc in a method that R8
-    /// left without a table.
-    pub(super) line: Option<u32>,
+    class: Option<Arc<Class>>,
+    line: Option<u32>,
     /// A release build has no line for a bytecode that cannot, which so gets the one before it.
-    pub(super) can_throw: bool,
-    pub(super) approximate: bool,
-}
-
-/// A [`Frame`] that is not yet in a tree.
-pub(super) struct SourceFrame {
-    /// `a.b.C.f`
-    pub(super) function: String,
-    pub(super) file: Option<String>,
-    pub(super) line: Option<u32>,
-    pub(super) approximate: bool,
+    can_throw: bool,
+    approximate: bool,
 }
 
 /// The frames of a method's instructions, given the stack of each.
-pub(super) fn frames(scope: Option<&Scope>, stacks: &[Stack]) -> Frames {
+pub(super) fn frames(scope: Option<&Scope>, mapping: Option<&Mapping>, stacks: &[Stack]) -> Frames {
+    let mut retracer = mapping.map(|mapping| Retracer::new(mapping, scope));
     let mut frames = Frames::default();
     let mut known: FxHashMap<&[Position], Option<usize>> = FxHashMap::default();
     for (instruction, stack) in stacks.iter().enumerate() {
         let innermost = known.entry(stack).or_insert_with(|| {
-            let positions: Vec<_> = stack.iter().map(|it| DexPosition::new(scope, it)).collect();
+            let unmapped = |position: &Position| source_frames(scope, position);
+            let in_source = match &mut retracer {
+                Some(retracer) => retracer.frames(stack, unmapped),
+                None => stack.iter().flat_map(unmapped).collect(),
+            };
             let mut parent = None;
-            for frame in source_frames(scope, &positions) {
+            for frame in in_source {
                 parent = Some(frames.add(Frame {
                     in_library: is_library(&frame.function),
                     function: frame.function.into(),
@@ -67,13 +63,13 @@ pub(super) fn frames(scope: Option<&Scope>, stacks: &[Stack]) -> Frames {
     frames
 }
 
-/// What a stack of positions stands for in source. Both are outermost first.
-fn source_frames(scope: Option<&Scope>, positions: &[DexPosition]) -> Vec<SourceFrame> {
-    let of_position = |position: &DexPosition| match scope.zip(position.class.as_deref()) {
+/// What a position stands for in source without a mapping, outermost first.
+fn source_frames(scope: Option<&Scope>, position: &Position) -> Vec<SourceFrame> {
+    let position = DexPosition::new(scope, position);
+    match scope.zip(position.class.as_deref()) {
         Some((scope, class)) if !class.marker.is_shrunk => position.in_source(scope, class),
         _ => vec![position.by_name()],
-    };
-    positions.iter().flat_map(of_position).collect()
+    }
 }
 
 impl<'a> DexPosition<'a> {
@@ -82,12 +78,8 @@ impl<'a> DexPosition<'a> {
         let class = scope.and_then(|scope| scope.class(name.class));
         let in_method = |class: &Class| {
             let pc = position.pc?;
-            let mut methods = class.methods_like(name);
-            let (Some(method), None) = (methods.next(), methods.next()) else { return None };
-            let line = match &method.lines {
-                Some(table) => table.line_at(pc),
-                None => class.marker.is_shrunk.then_some(pc),
-            };
+            let method = class.only_method_like(name)?;
+            let line = class.line_at(method, pc);
             let operation = method.body.as_ref().and_then(|body| body.at(pc));
             Some((line, operation.is_some_and(|operation| operation.can_throw())))
         };
@@ -95,7 +87,7 @@ impl<'a> DexPosition<'a> {
         Self { name, class, line, can_throw, approximate: position.approximate }
     }
 
-    pub(super) fn by_name(&self) -> SourceFrame {
+    fn by_name(&self) -> SourceFrame {
         let function = self.name.path.to_owned();
         SourceFrame { function, file: None, line: None, approximate: self.approximate }
     }
@@ -132,11 +124,4 @@ fn inline_function(scope: &Scope, (file, line): (&SourceFile, u32)) -> String {
     let name =
         |class: Arc<Class>| Some(JavaName::new(&class.method_at_line(line)?.name).path.into());
     scope.class(&file.class).and_then(name).unwrap_or_else(|| format!("{}.<inline>", file.class))
-}
-
-/// `a/b/File.kt` for a class of the package `a.b`. Tools also put words there that name no file.
-pub(super) fn path(class: &str, file: &str) -> Option<String> {
-    let file = crate::text::file_name(file);
-    let package = &class[..class.rfind('.').map_or(0, |dot| dot + 1)];
-    file.contains('.').then(|| package.replace('.', "/") + file)
 }

@@ -62,7 +62,7 @@ fn is_in(packages: &[&str], class: &str) -> bool {
 }
 
 /// Whether it comes with Android, and so is in no APK.
-pub(super) fn is_platform(class: &str) -> bool {
+pub(crate) fn is_platform(class: &str) -> bool {
     is_in(&PLATFORM, class) && !is_in(&SUPPORT_LIBRARIES, class)
 }
 

@@ -14,9 +14,11 @@ mod frames;
 mod layout;
 mod library;
 mod machine;
+pub(crate) mod mapping;
 mod safepoints;
 mod search;
 mod smap;
+mod source_frame;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -29,6 +31,8 @@ use super::{Elf, Locator, OatError};
 use crate::graph::bytecode::{Bytecode, JavaName, Position, Safepoint, Stack};
 use crate::graph::{Address, Frames, Graph};
 use class_path::{ClassPath, Scope};
+pub(crate) use library::is_platform;
+use mapping::{MadeBy, Mapping};
 pub(crate) use search::JavaProblem;
 use search::Search;
 
@@ -108,11 +112,18 @@ impl Java {
             let stack_maps = oat.stack_maps(start).unwrap_or_default();
             Some(JavaMethod { safepoints: safepoints::named(found.as_ref(), &stack_maps), found })
         };
-        code.and_then(in_oat).unwrap_or_else(|| {
-            let class_path =
-                self.loaded.get_or_init(|| Arc::new(apps::loaded(&self.search, &self.recorded)));
-            JavaMethod { found: self.method_named(class_path, name), safepoints: Vec::new() }
-        })
+        code.and_then(in_oat).unwrap_or_else(|| self.named(name, None))
+    }
+
+    /// The same without its stack maps, for a method of which `name` may lack the signature.
+    pub(crate) fn named(&self, name: &str, code: Option<(&Elf, Address)>) -> JavaMethod {
+        let in_oat =
+            |(elf, start)| self.method_at(&Oat::read(elf).ok()?, elf, start, Some(name)).ok();
+        let found = code.and_then(in_oat).unwrap_or_else(|| {
+            let load = || Arc::new(apps::loaded(&self.search, &self.recorded));
+            self.method_named(self.loaded.get_or_init(load), name)
+        });
+        JavaMethod { found, safepoints: Vec::new() }
     }
 
     /// The method at `start` in an oat file, unless the file's stack maps cannot be read.
@@ -182,14 +193,27 @@ impl JavaMethod {
         self.found.as_ref().map(|(scope, _)| scope)
     }
 
+    /// As its dex file has it.
+    pub(crate) fn name(&self) -> Option<Arc<str>> {
+        self.found.as_ref().map(|(_, name)| Arc::clone(name))
+    }
+
+    pub(crate) fn made_by(&self) -> MadeBy {
+        let class = |(scope, name): &(Scope, Arc<str>)| scope.class(JavaName::new(name).class);
+        match self.found.as_ref().and_then(class) {
+            Some(class) => class.marker.map_id.clone().map_or(MadeBy::Other, MadeBy::R8),
+            None => MadeBy::Unknown,
+        }
+    }
+
     /// Its app's bytecode, if that was found.
     pub(crate) fn bytecode(&self) -> Option<&dyn Bytecode> {
         self.scope().map(|scope| scope as &dyn Bytecode)
     }
 
     /// The frames of its instructions, given the stack of each.
-    pub(crate) fn frames(&self, stacks: &[Stack]) -> Frames {
-        frames::frames(self.scope(), stacks)
+    pub(crate) fn frames(&self, stacks: &[Stack], mapping: Option<&Mapping>) -> Frames {
+        frames::frames(self.scope(), mapping, stacks)
     }
 
     /// Names the callees in the graph that was recovered from its code, and marks the checks.

@@ -22,8 +22,6 @@ pub(crate) struct SourceText {
     pub(crate) path: PathBuf,
     /// A Kotlin frame can name a line past their end, so they are to be read with `get`.
     pub(crate) lines: Vec<String>,
-    /// Never [`Identity::AnotherBuild`].
-    pub(crate) identity: Identity,
 }
 
 /// Why a file has no text.
@@ -92,8 +90,8 @@ impl SourceFolders {
                             reason = NoText::AnotherBuild(path, mismatch);
                         }
                     }
-                    (Some(identity), None) => {
-                        let found = SourceText { path, lines: text.into_lines(), identity };
+                    (Some(_), None) => {
+                        let found = SourceText { path, lines: text.into_lines() };
                         best = Some((candidate.closeness, found));
                     }
                     (Some(_), Some((_, first))) => {

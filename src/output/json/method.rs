@@ -10,6 +10,8 @@ use crate::view::{LoopRow, MethodView, Row};
 #[derive(Serialize)]
 pub(super) struct MethodJson<'a> {
     name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    obfuscated_name: Option<&'a str>,
     aliases: Vec<&'a str>,
     shared: bool,
     file: String,
@@ -135,6 +137,7 @@ impl<'a> MethodJson<'a> {
         });
         Self {
             name: row.name(),
+            obfuscated_name: method.obfuscated_name(),
             aliases: row.aliases().collect(),
             shared: method.is_shared(),
             file: method.file(),

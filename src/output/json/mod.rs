@@ -198,6 +198,8 @@ impl<'a> CoverageJson<'a> {
 #[derive(Serialize)]
 struct SymbolJson<'a> {
     name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    obfuscated_name: Option<&'a str>,
     file: String,
     kind: &'a str,
     costs: CostsJson<'a>,
@@ -211,6 +213,7 @@ impl<'a> SymbolJson<'a> {
     fn new(row: FunctionRow<'a>) -> Self {
         Self {
             name: row.name(),
+            obfuscated_name: row.function.obfuscated_name(),
             file: row.function.file(),
             kind: row.function.kind().name(),
             costs: CostsJson(row.figures()),
