@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{FRAME_ENTRY, Flow, Graph, Instruction, Ir};
-use crate::isa::{Kind, Operation, Register, Trait, idioms};
+use crate::isa::{Kind, Memory, Register, Trait, idioms};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Overhead {
@@ -114,7 +114,7 @@ impl Graph {
             }
             "DivZeroCheck" => Overhead::DivZeroCheck,
             "SuspendCheck" => Overhead::SuspendCheck,
-            "ParallelMove" => moved(&instruction.operation),
+            "ParallelMove" => moved(instruction),
             // An intrinsic is the callee's own work, compiled in place. The dump does not name
             // those of `VarHandle` as intrinsics, but their code makes no call.
             kind if kind.starts_with("Invoke") => {
@@ -172,12 +172,14 @@ impl Graph {
 }
 
 /// A parallel move can hold spills, reloads and copies at once, so each instruction is judged.
-fn moved(operation: &Operation) -> Overhead {
-    if !operation.mentions(Register::SP) {
-        Overhead::RegisterMove
-    } else if idioms::stores(operation) {
+fn moved(instruction: &Instruction) -> Overhead {
+    let effects = instruction.effects().unwrap_or_default();
+    let is_on_stack = |memory: Memory| memory.base == Some(Register::SP);
+    if effects.store.is_some_and(is_on_stack) {
         Overhead::Spill
-    } else {
+    } else if effects.load.is_some_and(is_on_stack) {
         Overhead::Reload
+    } else {
+        Overhead::RegisterMove
     }
 }

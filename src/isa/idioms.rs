@@ -9,26 +9,6 @@ use super::register::Register;
 use super::set::Isa;
 use super::{arm, arm64, riscv};
 
-/// Whether it does nothing, in one of the ways in which assemblers and linkers fill a gap.
-pub(crate) fn is_padding(instruction: &Instruction) -> bool {
-    let operation = &instruction.operation;
-    let destination = operation.register(0);
-    match (operation.isa, operation.kind) {
-        (_, Kind::Nop) => true,
-        (Isa::X86 | Isa::X86_64, Kind::Transfer) => instruction.bytes[..] == [0xcc],
-        (Isa::X86, Kind::Address) => operation.memory().is_some_and(|memory| {
-            (memory.base, memory.index, memory.displacement) == (destination, None, 0)
-        }),
-        // On x86_64, `mov esi, esi` clears the upper half.
-        (Isa::X86 | Isa::Arm, Kind::Move) => {
-            destination.is_some()
-                && operation.register(1) == destination
-                && !operation.is(Trait::SetsFlags)
-        }
-        _ => false,
-    }
-}
-
 /// Whether it grows or shrinks the stack, or saves or restores the return address there.
 pub(crate) fn changes_frame(operation: &Operation) -> bool {
     let memory = operation.memory().filter(|memory| memory.base == Some(Register::SP));

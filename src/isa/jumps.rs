@@ -1,7 +1,12 @@
 //! What recovering control flow must know of each instruction set's conventions.
 
-use super::{Flow, Instruction, Isa, Kind, Memory, Operand, Operation, Register};
-use crate::isa::operand::Writeback;
+use super::flow::Flow;
+use super::instruction::Instruction;
+use super::kind::Kind;
+use super::operand::{Memory, Operand, Writeback};
+use super::operation::Operation;
+use super::register::Register;
+use super::set::Isa;
 
 /// The register in which a function returns a pointer.
 pub(crate) fn result_register(isa: Isa) -> Register {

@@ -6,8 +6,8 @@
 //!
 //! The other modules answer questions in terms of operations: what an instruction reads and writes
 //! (`effects`), which of its bits the linker fills in (`patches`), which addresses the JIT built
-//! into it (`jit`), how it takes part in control flow (`jumps`), and whether
-//! it is part of a known idiom (`idioms`, `vectors`).
+//! into it (`jit`), how it takes part in control flow (`jumps`), and whether it is part of a known
+//! idiom (`idioms`, `vectors`). `stored` serves `diff`, for which only the text is left.
 
 // What an instruction is.
 mod effects;
