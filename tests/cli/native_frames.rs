@@ -8,7 +8,7 @@ use crate::source_text::sampled;
 use crate::support::{Sandbox, instructions, items, method, testdata};
 
 /// An instruction's frames, innermost first.
-fn stack<'a>(method: &'a Value, instruction: &Value) -> Vec<&'a Value> {
+pub fn stack<'a>(method: &'a Value, instruction: &Value) -> Vec<&'a Value> {
     let frame = |index: &Value| Some(&method["frames"][index.as_u64()? as usize]);
     std::iter::successors(frame(&instruction["frame"]), |inner| frame(&inner["parent"])).collect()
 }
