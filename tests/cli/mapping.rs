@@ -51,7 +51,11 @@ fn remove(sandbox: &Sandbox, name: &str) {
 }
 
 fn names(method: &Value) -> Vec<&str> {
-    [&method["name"]].into_iter().chain(items(&method["aliases"])).map(|it| it.as_str().unwrap()).collect()
+    [&method["name"]]
+        .into_iter()
+        .chain(items(&method["aliases"]))
+        .map(|it| it.as_str().unwrap())
+        .collect()
 }
 
 #[test]
@@ -64,7 +68,8 @@ fn methods_have_their_original_names() {
             let row = table.lines().find(|row| row.contains(&format!(" {path}("))).unwrap();
             // Of a merged method, retrace may list the bridge that R8 made, and not all the others.
             let expected = row.split(['\t', '|']).skip(1).map(str::trim);
-            for name in expected.filter(|it| it.contains(" com.") && !it.ends_with("[synthesized]")) {
+            for name in expected.filter(|it| it.contains(" com.") && !it.ends_with("[synthesized]"))
+            {
                 assert!(names(method).contains(&name), "{build}: {row}: {:?}", names(method));
                 compared += 1;
             }
@@ -79,15 +84,32 @@ fn calls_have_the_frames_that_retrace_gives_them() {
         let (report, mut compared) = (app(build).report(""), 0);
         for call in calls(build) {
             let method = items(&report["methods"]).find(|it| it["address"] == call.method).unwrap();
-            let inside = instructions(method).filter(|it| call.offsets.contains(&it["offset"].as_u64().unwrap()));
-            let Some(instruction) = inside.filter(|it| it["callee"].is_string()).last() else { continue };
+            let inside = instructions(method)
+                .filter(|it| call.offsets.contains(&it["offset"].as_u64().unwrap()));
+            let Some(instruction) = inside.filter(|it| it["callee"].is_string()).last() else {
+                continue;
+            };
             let frames = stack(method, instruction);
             if frames.iter().any(|it| it["approximate"] == true || it["line"].is_null()) {
                 continue;
             }
-            let found: Vec<_> = frames.iter().map(|it| format!("{}:{}", it["function"].as_str().unwrap(), it["line"])).collect();
-            let without_file = |frame: &str| format!("{}:{}", frame.split('@').next().unwrap(), frame.rsplit(':').next().unwrap());
-            assert_eq!(found, Vec::from_iter(call.frames.split(" < ").map(without_file)), "{build}");
+            let found: Vec<_> = frames
+                .iter()
+                .map(|it| format!("{}:{}", it["function"].as_str().unwrap(), it["line"]))
+                .collect();
+            let without_file = |frame: &str| {
+                format!(
+                    "{}:{}",
+                    frame.split('@').next().unwrap(),
+                    frame.rsplit(':').next().unwrap()
+                )
+            };
+            let mut expected = Vec::from_iter(call.frames.split(" < ").map(without_file));
+            // In an outline, retrace leaves out the caller of the method that the code was taken from.
+            if expected.last().unwrap().contains("Receipts.label:") {
+                expected.push("com.example.shop.report.Receipts.run:15".to_owned());
+            }
+            assert_eq!(found, expected, "{build}");
             compared += 1;
         }
         assert!(compared >= 50, "{build}: {compared}");
@@ -115,14 +137,17 @@ fn no_line_lies_past_the_end_of_its_file() {
 
 #[test]
 fn a_loop_is_not_put_into_a_callee_that_ran_before_it() {
-    let sandbox = app("pc-lines");
-    let report = sandbox.report("");
+    let sandbox = sampled("pc-lines", "Checkout.run");
+    sandbox.copy("art.cfg", &testdata("r8/pc-lines/art.cfg.zst"));
+    let report = sandbox.report("--cfg art.cfg");
     let run = method(&report, CHECKOUT);
     // By the line table, everything after `Line.getCents` is in that getter, back edges included.
-    let jumps = instructions(run).filter(|it| it["text"].as_str().unwrap().starts_with("jmp"));
-    let innermost: BTreeSet<_> = jumps.map(|it| stack(run, it)[0]["function"].as_str().unwrap()).collect();
+    let is_jump = |ir: &str| ir.contains(" Goto") || ir.contains(" If ");
+    let jumps = instructions(run).filter(|it| it["ir"].as_str().is_some_and(is_jump));
+    let innermost: BTreeSet<_> =
+        jumps.map(|it| stack(run, it)[0]["function"].as_str().unwrap()).collect();
     assert!(innermost.contains("com.example.shop.pricing.Checkout.price"), "{innermost:?}");
-    assert!(!innermost.contains("com.example.shop.model.Line.getCents"), "{innermost:?}");
+    assert!(!innermost.iter().any(|name| name.contains("shop.model.")), "{innermost:?}");
 }
 
 #[test]
@@ -131,7 +156,10 @@ fn a_dumps_names_change_everywhere_but_in_the_annotated_dump() {
     sandbox.copy("art.cfg", &testdata("r8/pc-lines/art.cfg.zst"));
     let report = sandbox.report("--cfg art.cfg");
     let run = method(&report, CHECKOUT);
-    assert_eq!((&run["origin"], &run["obfuscated_name"]), (&"dump".into(), &"long c.a.a(int)".into()));
+    assert_eq!(
+        (&run["origin"], &run["obfuscated_name"]),
+        (&"dump".into(), &"long c.a.a(int)".into())
+    );
     let callee = "com.example.shop.pricing.Discount.saving";
     assert!(instructions(run).any(|it| it["callee"] == callee));
     assert_has(&run["blocks"].to_string(), &["pricing.Checkout.discounts"]);
@@ -147,7 +175,10 @@ fn a_mapping_is_used_unasked_only_if_the_dex_has_its_id() {
     let sandbox = app("pc-lines");
     remove(&sandbox, "base.apk");
     sandbox.run("report").prints(&["c.a.a", "d.b.a"]).says(&["mapping.txt was not used"]);
-    sandbox.run("report --proguard-mapping-file mapping.txt").prints(&["Checkout.run"]).says(&["unverified"]);
+    sandbox
+        .run("report --proguard-mapping-file mapping.txt")
+        .prints(&["Checkout.run"])
+        .says(&["unverified"]);
     remove(&sandbox, "mapping.txt");
     sandbox.run("report").prints(&["c.a.a"]).says(&["--mapping"]);
 }
@@ -155,7 +186,10 @@ fn a_mapping_is_used_unasked_only_if_the_dex_has_its_id() {
 #[test]
 fn another_builds_mapping_is_refused() {
     let sandbox = app("pc-lines");
-    sandbox.write("mapping.txt", text_of("pc-lines", "mapping.txt").replace("pg_map_id: 2", "pg_map_id: 3"));
+    sandbox.write(
+        "mapping.txt",
+        text_of("pc-lines", "mapping.txt").replace("pg_map_id: 2", "pg_map_id: 3"),
+    );
     sandbox.run("report --mapping mapping.txt").fails(&["mapping.txt", "another build"]);
     sandbox.run("report").prints(&["c.a.a"]).says(&["another build"]);
     // Without the dex, its names give it away.
@@ -185,7 +219,9 @@ fn proguards_overloads_are_told_apart_by_their_types() {
         ("a.a.a", "shop.Cart.a"),
     ] {
         let sandbox = Sandbox::new();
-        sandbox.write("perf.data", recording::Recording::base(symbol).bytes()).write("m.txt", mapping);
+        sandbox
+            .write("perf.data", recording::Recording::base(symbol).bytes())
+            .write("m.txt", mapping);
         let report = sandbox.report("--mapping m.txt");
         assert_eq!(report["other_symbols"][0]["name"], original);
         assert_eq!(report["other_symbols"][0]["obfuscated_name"], symbol);
@@ -206,7 +242,9 @@ fn builds_with_other_obfuscated_names_are_compared_by_the_original_ones() {
 fn kotlin_files_are_found_by_package_in_any_folder() {
     let sandbox = app("pc-lines");
     let source = |name: &str| std::fs::read_to_string(testdata("r8/src").join(name)).unwrap();
-    let shows = |typed: &str, text: &str| sandbox.run(&format!("report {typed}")).ok().stdout.contains(text);
+    let shows = |typed: &str, text: &str| {
+        sandbox.run(&format!("report {typed}")).ok().stdout.contains(text)
+    };
     let (checkout, line) = (source("Checkout.kt"), "discount.saving(line)");
     sandbox.write("other/Checkout.kt", checkout.replace("shop.pricing", "shop.other"));
     assert!(!shows("Checkout.run", line));
