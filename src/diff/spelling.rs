@@ -7,11 +7,16 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
-use super::stored::Report;
+use super::stored::{Report, generic_event};
 use crate::names::{demangle, shown_file};
 use crate::text::file_name;
 
 pub(super) fn update(report: &mut Report) {
+    for name in
+        report.events.iter_mut().map(|event| &mut event.name).chain(&mut report.primary_event)
+    {
+        *name = generic_event(std::mem::take(name));
+    }
     for method in &mut report.methods {
         let inlined = method.inlined.iter_mut().map(|callee| &mut callee.name);
         for name in inlined.chain(&mut method.aliases).chain([&mut method.name]) {

@@ -11,6 +11,7 @@ use serde_json::Number;
 use serde_json::value::RawValue;
 
 use crate::isa::stored::Stored;
+use crate::recording::canonical_event;
 
 /// An integer in any spelling. Tools that save JSON again may write `1e+17` or `5.0`.
 #[derive(Clone, Copy, Deserialize)]
@@ -49,8 +50,30 @@ pub(crate) fn is_clock(event: &str) -> bool {
 }
 
 /// By event. One that is missing cost nothing.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Costs(pub(crate) BTreeMap<Box<str>, Cost>);
+
+impl<'de> Deserialize<'de> for Costs {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut costs = Self::default();
+        for (event, cost) in BTreeMap::<String, Cost>::deserialize(deserializer)? {
+            *costs.0.entry(generic_event(event).into()).or_default() += cost;
+        }
+        Ok(costs)
+    }
+}
+
+/// An older report has the cycles and instructions of some processors under the recorder's own
+/// spelling, such as `cycles` or `apple_firestorm_pmu/cycles/`. Today's has the generic name.
+pub(super) fn generic_event(name: String) -> String {
+    if !name.contains("cycles") && !name.contains("instructions") {
+        return name;
+    }
+    match canonical_event(&name) {
+        (base, modifier) if base == "cpu-cycles" || base == "instructions" => base + modifier,
+        _ => name,
+    }
+}
 
 impl Costs {
     pub(crate) fn of(&self, event: &str) -> Cost {
@@ -84,9 +107,11 @@ pub(super) struct Report {
 
 impl Report {
     pub(super) fn totals(&self) -> Costs {
-        let total =
-            |it: &Event| (it.name[..].into(), Cost { samples: it.samples, count: it.count });
-        Costs(self.events.iter().map(total).collect())
+        let mut totals = Costs::default();
+        for &Event { ref name, samples, count } in &self.events {
+            *totals.0.entry(name[..].into()).or_default() += Cost { samples, count };
+        }
+        totals
     }
 }
 

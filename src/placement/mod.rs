@@ -2,12 +2,9 @@
 
 mod addresses;
 mod files;
-mod fit;
 pub(crate) mod gap;
 mod identity;
 pub(crate) mod matching;
-mod other_build;
-mod ownership;
 mod search;
 mod symbolize;
 
@@ -26,30 +23,32 @@ pub(crate) use symbolize::symbolize;
 
 pub(crate) struct Placement {
     pub(crate) files: Vec<CodeFile>,
-    pub(crate) functions: Vec<Function>,
+    pub(crate) symbols: Vec<PlacedSymbol>,
     /// For each recording, where each of its locations lies.
-    pub(crate) offsets: Vec<FxHashMap<Location, FunctionOffset>>,
+    pub(crate) offsets: Vec<FxHashMap<Location, SymbolOffset>>,
 }
 
-/// An offset in one of [`Placement::functions`].
+/// An offset in one of [`Placement::symbols`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct FunctionOffset {
-    pub(crate) function: usize,
+pub(crate) struct SymbolOffset {
+    pub(crate) symbol: usize,
     pub(crate) offset: Offset,
 }
 
-/// A symbol in one recording, or all of a file that has none.
-pub(crate) struct Function {
+/// A symbol in one recording with its samples, or all of a file that has no symbols. The profile
+/// joins those that are the same code into one function.
+pub(crate) struct PlacedSymbol {
     pub(crate) file: usize,
     pub(crate) symbol: Option<Symbol>,
     pub(crate) hits: Vec<(Offset, Costs)>,
     pub(crate) costs: Costs,
     /// Whether a sample or a branch record fell in it. If not, only call chains pass through it.
     pub(crate) active: bool,
-    pub(crate) fate: Fate,
+    pub(crate) outcome: Outcome,
 }
 
-pub(crate) enum Fate {
+/// Where a symbol's graph comes from, or why it has none.
+pub(crate) enum Outcome {
     Unplaced(Gap),
     Dumped(Match),
     MachineCode,
@@ -67,7 +66,7 @@ pub(crate) struct Match {
 
 impl Placement {
     /// What the symbols call a function.
-    pub(crate) fn name(&self, function: &Function) -> String {
+    pub(crate) fn name(&self, function: &PlacedSymbol) -> String {
         match &function.symbol {
             None => "unknown".to_owned(),
             Some(symbol) if symbol.name.is_empty() => {
@@ -83,18 +82,20 @@ impl Placement {
 
     /// Marks what the dump has not placed, but a compiled file can.
     pub(crate) fn fall_back_on_machine_code(&mut self) {
-        for function in
-            self.functions.iter_mut().filter(|function| matches!(function.fate, Fate::Unplaced(_)))
+        for function in self
+            .symbols
+            .iter_mut()
+            .filter(|function| matches!(function.outcome, Outcome::Unplaced(_)))
         {
             let file = &self.files[function.file];
             if function.symbol.as_ref().is_some_and(|symbol| file.has_code(symbol)) {
-                function.fate = Fate::MachineCode;
-            } else if let Fate::Unplaced(Gap::Uncovered(kind)) = function.fate
+                function.outcome = Outcome::MachineCode;
+            } else if let Outcome::Unplaced(Gap::Uncovered(kind)) = function.outcome
                 && matches!(kind, Kind::NotDumped | Kind::BootImage | Kind::Native)
                 && let Some(gap) = file.rejection()
             {
                 // The recording names the function, but the file at hand cannot give its code.
-                function.fate = Fate::Unplaced(gap);
+                function.outcome = Outcome::Unplaced(gap);
             }
         }
     }

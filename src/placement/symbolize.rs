@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::addresses::{self, RecordedAddress};
 use super::gap::Gap;
-use super::{CodeFile, Fate, Function, FunctionOffset, Placement, search};
+use super::{CodeFile, Outcome, PlacedSymbol, Placement, SymbolOffset, search};
 use crate::code::Locator;
 use crate::costs::Costs;
 use crate::graph::{Offset, Symbol};
@@ -20,7 +20,7 @@ pub(crate) fn symbolize(
     locator: &Locator,
     with_native: bool,
 ) -> Placement {
-    let mut placement = Placement { files: Vec::new(), functions: Vec::new(), offsets: Vec::new() };
+    let mut placement = Placement { files: Vec::new(), symbols: Vec::new(), offsets: Vec::new() };
     for (number, recording) in recordings.iter().enumerate() {
         let addresses = addresses::gather(recording, &series[number]);
         let by_file: Vec<_> =
@@ -39,12 +39,12 @@ pub(crate) fn symbolize(
         let mut offsets = FxHashMap::with_capacity_and_hasher(addresses.len(), FxBuildHasher);
         for ((file, addresses), (functions, found)) in files.into_iter().zip(by_file).zip(resolved)
         {
-            let (index, first) = (placement.files.len(), placement.functions.len());
+            let (index, first) = (placement.files.len(), placement.symbols.len());
             offsets.extend(addresses.iter().zip(found).map(|(address, at)| {
-                (address.location, FunctionOffset { function: first + at.function, ..at })
+                (address.location, SymbolOffset { symbol: first + at.symbol, ..at })
             }));
-            let of_file = |function| Function { file: index, ..function };
-            placement.functions.extend(functions.into_iter().map(of_file));
+            let of_file = |function| PlacedSymbol { file: index, ..function };
+            placement.symbols.extend(functions.into_iter().map(of_file));
             placement.files.push(file);
         }
         placement.offsets.push(offsets);
@@ -53,9 +53,13 @@ pub(crate) fn symbolize(
 }
 
 /// The functions of one file that hold `addresses`, and where each address lies in them.
-fn resolve(file: &CodeFile, addresses: &[RecordedAddress]) -> (Vec<Function>, Vec<FunctionOffset>) {
-    let mut functions: IndexMap<Result<Symbol, Gap>, Function, FxBuildHasher> = IndexMap::default();
-    let mut offsets: Vec<FunctionOffset> = Vec::with_capacity(addresses.len());
+fn resolve(
+    file: &CodeFile,
+    addresses: &[RecordedAddress],
+) -> (Vec<PlacedSymbol>, Vec<SymbolOffset>) {
+    let mut functions: IndexMap<Result<Symbol, Gap>, PlacedSymbol, FxBuildHasher> =
+        IndexMap::default();
+    let mut offsets: Vec<SymbolOffset> = Vec::with_capacity(addresses.len());
     // The symbol of the address before, its function, and its offset there if it is a cold part.
     let (mut part, mut index, mut base) = (None, 0, Offset(0));
     for recorded in addresses {
@@ -69,13 +73,13 @@ fn resolve(file: &CodeFile, addresses: &[RecordedAddress]) -> (Vec<Function>, Ve
             let found = owner.map_or(found, |(function, _)| Ok(function));
             let entry = functions.entry(found);
             index = entry.index();
-            entry.or_insert_with_key(|found| Function {
+            entry.or_insert_with_key(|found| PlacedSymbol {
                 file: 0,
                 symbol: found.clone().ok(),
                 hits: Vec::new(),
                 costs: Costs::default(),
                 active: false,
-                fate: Fate::Unplaced(
+                outcome: Outcome::Unplaced(
                     found.as_ref().map_or_else(Gap::clone, |symbol| file.gap(symbol)),
                 ),
             });
@@ -87,7 +91,7 @@ fn resolve(file: &CodeFile, addresses: &[RecordedAddress]) -> (Vec<Function>, Ve
             function.hits.extend(offset.map(|offset| (offset, recorded.costs.clone())));
         }
         function.active |= recorded.is_branch_source || recorded.is_sampled();
-        offsets.push(FunctionOffset { function: index, offset: offset.unwrap_or(Offset(0)) });
+        offsets.push(SymbolOffset { symbol: index, offset: offset.unwrap_or(Offset(0)) });
     }
     (functions.into_values().collect(), offsets)
 }

@@ -14,7 +14,7 @@ use crate::code::java::Java;
 use crate::code::java::mapping::Mapping;
 use crate::code::source::SourceFolders;
 use crate::placement::gap::GraphSources;
-use crate::placement::{self, Fate, matching};
+use crate::placement::{self, Outcome, matching};
 
 impl Profile {
     /// Source text is only ever read from `source_folders`.
@@ -53,8 +53,8 @@ impl Profile {
         let java = (depth == Depth::Everything)
             .then(|| Java::new(locator, mapped.map(|file| file.path.as_str())));
 
-        let symbols = || placement.functions.iter();
-        let placed = symbols().filter(|symbol| !matches!(symbol.fate, Fate::Unplaced(_)));
+        let symbols = || placement.symbols.iter();
+        let placed = symbols().filter(|symbol| !matches!(symbol.outcome, Outcome::Unplaced(_)));
         let placed = placed.map(|symbol| &symbol.costs).sum();
         let typed = inputs.primary_event.as_deref();
         let mut profile = Self {
@@ -62,7 +62,7 @@ impl Profile {
             total: symbols().map(|symbol| &symbol.costs).sum(),
             ratios: Ratios::new(&events),
             filter: inputs.filter.clone(),
-            function_of: vec![FunctionId(0); placement.functions.len()],
+            function_of: vec![FunctionId(0); placement.symbols.len()],
             records: Vec::new(),
             lazy: Lazy::default(),
             events,

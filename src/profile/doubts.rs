@@ -14,7 +14,7 @@ use crate::dump::Dump;
 use crate::graph::Isa;
 use crate::names::Name;
 use crate::placement::gap::{Gap, Kind};
-use crate::placement::{CodeFile, Fate, Placement};
+use crate::placement::{CodeFile, Outcome, Placement};
 use crate::recording::{Contents, Ending, Location, Origin, Recording};
 
 pub(super) fn about_recordings(recordings: &[Recording], events: &[Event]) -> Vec<Diagnostic> {
@@ -70,9 +70,10 @@ pub(super) fn about_dump(
 }
 
 fn stale_methods(dump: &Dump, placement: &Placement) -> Option<Diagnostic> {
-    let symbols = placement.functions.iter().filter(|symbol| symbol.active);
-    let mut stale: Vec<_> =
-        symbols.filter(|symbol| matches!(symbol.fate, Fate::Unplaced(Gap::StaleDump))).collect();
+    let symbols = placement.symbols.iter().filter(|symbol| symbol.active);
+    let mut stale: Vec<_> = symbols
+        .filter(|symbol| matches!(symbol.outcome, Outcome::Unplaced(Gap::StaleDump)))
+        .collect();
     stale.sort_by_key(|symbol| std::cmp::Reverse(symbol.costs.samples()));
     let names = stale.iter().map(|symbol| Name::new(&placement.name(symbol)).path.to_owned());
     let methods = Vec::from_iter(names.collect::<IndexSet<_>>());
@@ -89,11 +90,11 @@ fn other_isa(dump: &Dump, recordings: &[Recording], placement: &Placement) -> Op
         is_foreign.then(|| IsaConflict::Recording { path: recording.path.clone(), machine })
     });
     let by_file = || {
-        let mut symbols = placement.functions.iter();
-        if symbols.clone().any(|symbol| matches!(symbol.fate, Fate::Dumped(_))) {
+        let mut symbols = placement.symbols.iter();
+        if symbols.clone().any(|symbol| matches!(symbol.outcome, Outcome::Dumped(_))) {
             return None;
         }
-        let other = symbols.find(|it| matches!(it.fate, Fate::Unplaced(Gap::OtherIsa(_))))?;
+        let other = symbols.find(|it| matches!(it.outcome, Outcome::Unplaced(Gap::OtherIsa(_))))?;
         let file = &placement.files[other.file];
         Some(IsaConflict::File { recorded: file.mapped.path.clone(), isa: file.isa() })
     };
@@ -139,13 +140,13 @@ pub(super) fn about_files(placement: &Placement, inputs: &Inputs) -> IndexSet<Di
 
 fn unverified(placement: &Placement) -> impl Iterator<Item = Diagnostic> + use<> {
     let (mut not_compared, mut not_proven) = (IndexSet::new(), IndexSet::new());
-    for symbol in placement.functions.iter().filter(|symbol| symbol.active) {
+    for symbol in placement.symbols.iter().filter(|symbol| symbol.active) {
         let file = &placement.files[symbol.file];
-        match &symbol.fate {
-            Fate::Unplaced(_) => {}
+        match &symbol.outcome {
+            Outcome::Unplaced(_) => {}
             // JIT code is in no file that could be passed.
-            Fate::Dumped(found) if !found.compared && file.kind() == Kind::Jit => {}
-            Fate::Dumped(found) if !found.compared => {
+            Outcome::Dumped(found) if !found.compared && file.kind() == Kind::Jit => {}
+            Outcome::Dumped(found) if !found.compared => {
                 not_compared.insert(file.mapped.path.as_str());
             }
             _ if file.identity() == Some(Identity::Unverified) => not_proven.extend(file.path()),

@@ -14,7 +14,7 @@ use crate::diagnostic::explain_gap;
 use crate::graph::{Address, Origin, Symbol};
 use crate::names::{brief, labels, shown_file};
 use crate::placement::gap::{Gap, Kind};
-use crate::placement::{self, CodeFile, Fate};
+use crate::placement::{self, CodeFile, Outcome};
 use crate::text::file_name;
 
 /// The hottest functions meet in every table, so their labels are chosen together.
@@ -52,13 +52,13 @@ impl<'p> Function<'p> {
         &self.profile.records[self.id.index()]
     }
 
-    pub(super) fn placed_symbols(self) -> impl Iterator<Item = &'p placement::Function> {
-        self.record().symbols.iter().map(|&index| &self.profile.placement.functions[index])
+    pub(super) fn placed_symbols(self) -> impl Iterator<Item = &'p placement::PlacedSymbol> {
+        self.record().symbols.iter().map(|&index| &self.profile.placement.symbols[index])
     }
 
     /// The placed symbol that stands for all of them.
-    pub(super) fn placed(self) -> &'p placement::Function {
-        &self.profile.placement.functions[self.record().symbols[0]]
+    pub(super) fn placed(self) -> &'p placement::PlacedSymbol {
+        &self.profile.placement.symbols[self.record().symbols[0]]
     }
 
     pub(super) fn code_file(self) -> &'p CodeFile {
@@ -142,10 +142,10 @@ impl<'p> Function<'p> {
 
     /// Where its graph comes from, or why it has none. This decodes nothing.
     pub(crate) fn origin(self) -> Result<Origin, &'p Gap> {
-        match &self.placed().fate {
-            Fate::Dumped(_) => Ok(Origin::Dump),
-            Fate::MachineCode => Ok(Origin::MachineCode),
-            Fate::Unplaced(gap) => Err(gap),
+        match &self.placed().outcome {
+            Outcome::Dumped(_) => Ok(Origin::Dump),
+            Outcome::MachineCode => Ok(Origin::MachineCode),
+            Outcome::Unplaced(gap) => Err(gap),
         }
     }
 
@@ -174,7 +174,7 @@ impl<'p> Function<'p> {
 
     /// Whether other methods may run the same code.
     pub(crate) fn is_shared(self) -> bool {
-        let says_so = |symbol: &placement::Function| matches!(&symbol.fate, Fate::Dumped(found) if found.shared);
+        let says_so = |symbol: &placement::PlacedSymbol| matches!(&symbol.outcome, Outcome::Dumped(found) if found.shared);
         self.placed_symbols().any(says_so)
             || (self.compilations().len() > 1 || self.mapping().is_some()) && self.names().len() > 1
     }
@@ -183,9 +183,9 @@ impl<'p> Function<'p> {
     pub(crate) fn is_unverified(self) -> bool {
         self.placed_symbols().any(|symbol| {
             let file = &self.profile.placement.files[symbol.file];
-            match &symbol.fate {
-                Fate::Unplaced(_) => false,
-                Fate::Dumped(found) if !found.compared => true,
+            match &symbol.outcome {
+                Outcome::Unplaced(_) => false,
+                Outcome::Dumped(found) if !found.compared => true,
                 _ => file.identity() != Some(Identity::Verified),
             }
         })

@@ -16,7 +16,7 @@ use crate::costs::Costs;
 use crate::diagnostic::Diagnostic;
 use crate::dump::Dump;
 use crate::graph::{Edge, Frames, Graph, Ir, Offset, Origin, Overhead};
-use crate::placement::Fate;
+use crate::placement::Outcome;
 
 /// A handle that is cheap to copy. It does all that its [`Function`] does.
 #[derive(Clone, Copy)]
@@ -40,10 +40,10 @@ impl<'p> Function<'p> {
     pub(crate) fn method(self) -> Option<Method<'p>> {
         let hits = || self.placed_symbols().flat_map(|symbol| &symbol.hits);
         let code = self.record().code.get_or_init(|| {
-            let graph = match &self.placed().fate {
-                Fate::Unplaced(_) => return None,
-                Fate::Dumped(found) => Arc::clone(&found.graph),
-                Fate::MachineCode => {
+            let graph = match &self.placed().outcome {
+                Outcome::Unplaced(_) => return None,
+                Outcome::Dumped(found) => Arc::clone(&found.graph),
+                Outcome::MachineCode => {
                     let mut sampled: Vec<Offset> = hits().map(|&(offset, _)| offset).collect();
                     sampled.sort_unstable();
                     let mut graph = self.code_file().graph(self.symbol()?, &sampled)?;

@@ -105,7 +105,7 @@ impl Profile {
                 let series = Event::series_of(&self.events, number, recording);
                 builder.add(recording, &series, |location| {
                     let found = self.placement.offsets[number][location];
-                    (self.function_of[found.function], found.offset)
+                    (self.function_of[found.symbol], found.offset)
                 });
             }
             builder.finish(self.records.len())
@@ -117,7 +117,7 @@ impl Profile {
         let all = self.lazy.branch_records.get_or_init(|| {
             branches::by_function(&self.recordings, |number, location| {
                 let found = self.placement.offsets[number][location];
-                (self.function_of[found.function], found.offset)
+                (self.function_of[found.symbol], found.offset)
             })
         });
         all.get(&function).map_or(&[], Vec::as_slice)

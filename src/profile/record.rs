@@ -15,7 +15,7 @@ use super::source::Source;
 use crate::costs::Costs;
 use crate::graph::{Address, Symbol};
 use crate::placement::gap::Gap;
-use crate::placement::{Fate, Placement};
+use crate::placement::{Outcome, Placement};
 
 #[derive(Default)]
 pub(super) struct Record {
@@ -48,18 +48,20 @@ enum Key<'a> {
 pub(super) fn gather(placement: &Placement, of_dump_alone: bool) -> Vec<Record> {
     let mut records: Vec<Record> = Vec::new();
     let mut known: FxHashMap<Key, usize> = FxHashMap::default();
-    known.reserve(placement.functions.len());
-    for (index, placed) in placement.functions.iter().enumerate() {
+    known.reserve(placement.symbols.len());
+    for (index, placed) in placement.symbols.iter().enumerate() {
         let (file, symbol) = (&placement.files[placed.file], placed.symbol.as_ref());
         let (recorded, start) = (file.mapped.shown_path(), symbol.map(|symbol| symbol.start));
-        let keys: SmallVec<[Key; 1]> = match &placed.fate {
-            Fate::Dumped(found) => {
+        let keys: SmallVec<[Key; 1]> = match &placed.outcome {
+            Outcome::Dumped(found) => {
                 let start = if of_dump_alone { None } else { start };
                 let key = |&compilation| Key::Dumped { compilation, start };
                 found.compilations.iter().map(key).collect()
             }
-            Fate::MachineCode => smallvec![Key::Recovered { found: file.path(), recorded, start }],
-            Fate::Unplaced(gap) => smallvec![Key::Unplaced { recorded, symbol, gap }],
+            Outcome::MachineCode => {
+                smallvec![Key::Recovered { found: file.path(), recorded, start }]
+            }
+            Outcome::Unplaced(gap) => smallvec![Key::Unplaced { recorded, symbol, gap }],
         };
         let number = keys.iter().find_map(|key| known.get(key).copied()).unwrap_or_else(|| {
             records.push(Record::default());

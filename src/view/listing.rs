@@ -23,8 +23,9 @@ const MOST_CALLEES: usize = 3;
 
 pub(crate) enum ListingRow<'p> {
     Block(BlockRow<'p>),
-    /// A slow path starts. This says what it is, and which instructions branch to it.
-    SlowPath(String),
+    /// Code starts that the compiler has moved out of the way: a slow path, with the instructions
+    /// that branch to it, or a cold part.
+    OutOfLine(String),
     Origin(OriginRow<'p>),
     /// An instruction, and the notes beside it.
     Code(InstructionRow<'p>, Vec<String>),
@@ -90,6 +91,11 @@ impl<'p> MethodView<'p> {
             let starts_block = previous.is_none_or(|previous| previous.block != instruction.block);
             let starts_ir = previous.is_none_or(|previous| previous.ir != instruction.ir);
             let mut push = |row| rows.push((index, row));
+            if let Some(part) = graph.cold_parts.at(instruction.offset)
+                && previous.is_none_or(|previous| previous.offset < part.offset)
+            {
+                push(ListingRow::OutOfLine(format!("cold part, at {:#x}", part.symbol.start.0)));
+            }
             if starts_block {
                 push(ListingRow::Block(self.block(instruction.block)));
             }
@@ -98,7 +104,7 @@ impl<'p> MethodView<'p> {
                 && graph.is_slow_path(instruction.block)
             {
                 let from = branches_to_slow_path(graph, slow_path_origins.get(&ir));
-                push(ListingRow::SlowPath(format!("{} {from}", graph.ir[ir].kind())));
+                push(ListingRow::OutOfLine(format!("{} {from}", graph.ir[ir].kind())));
             }
             if let Some((_, origin)) = origins.next_if(|(at, _)| *at == index) {
                 push(ListingRow::Origin(origin));

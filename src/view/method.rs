@@ -27,8 +27,8 @@ pub(crate) struct InlinedCallee<'p> {
 pub(crate) struct Handler<'p> {
     /// The index of that loop.
     pub(crate) in_loop: usize,
-    /// The name of its first block.
-    pub(crate) block: &'p str,
+    /// The name of its first block. `None` for the code that several handlers share.
+    pub(crate) block: Option<&'p str>,
     /// The entries of the table that lead to it, where they are known.
     pub(crate) cases: Vec<u32>,
     /// The own line of its hottest instruction.
@@ -38,11 +38,12 @@ pub(crate) struct Handler<'p> {
 impl Handler<'_> {
     /// `vm.c:40 B12, case 3`.
     pub(crate) fn label(&self) -> String {
+        let Some(block) = self.block else { return "code that several handlers share".to_owned() };
         let line = self.line.as_ref().map(|line| format!("{line} ")).unwrap_or_default();
         let cases: Vec<String> = self.cases.iter().map(u32::to_string).collect();
         let cases =
             if cases.is_empty() { String::new() } else { format!(", case {}", some_of(&cases, 4)) };
-        format!("{line}{}{cases}", self.block)
+        format!("{line}{block}{cases}")
     }
 }
 
@@ -125,13 +126,17 @@ impl<'p> MethodView<'p> {
                     handler.blocks.iter().map(move |&block| (block, number))
                 })
                 .collect();
-            for sum in method.sums_by(|at| handler_of.get(&graph.instructions[at].block)) {
-                let handler = &dispatch.handlers[*sum.key];
+            let handler = |at: usize| {
+                let block = graph.instructions[at].block;
+                graph.in_loop(block, dispatch.index).then(|| handler_of.get(&block))
+            };
+            for sum in method.sums_by(handler) {
+                let handler = sum.key.map(|&number| &dispatch.handlers[number]);
                 let line = method.frames().own(sum.hottest).and_then(Frame::source_line);
                 let subject = Handler {
                     in_loop: dispatch.index,
-                    block: &graph.blocks[handler.blocks[0]].name,
-                    cases: handler.cases.clone(),
+                    block: handler.map(|it| &*graph.blocks[it.blocks[0]].name),
+                    cases: handler.map(|it| it.cases.clone()).unwrap_or_default(),
                     line: line.map(|line| Line::new(method, &line)),
                 };
                 rows.push(self.row_of(subject, &sum));

@@ -68,7 +68,7 @@ fn a_report_with_older_spellings_is_paired_and_its_paths_stay_out_of_the_compari
         symbol["name"] = symbols[index.unwrap()].into();
         symbol["file"] = "/export/lovelace/node".into();
     }
-    sandbox.write("old.json", report.to_string());
+    sandbox.write("old.json", report.to_string().replace("cpu-cycles", "cycles"));
     let compare = |files: &str| {
         let comparison = sandbox.run(&format!("diff --format json {files}")).ok().stdout;
         comparison.replace("old.json", "new.json")

@@ -52,7 +52,7 @@ pub(super) fn listing<'a>(
     for (at, row) in of.listing(&vec![true; of.method.graph.instructions.len()]) {
         rows.push(match row {
             ListingRow::Block(_) => RowData::Block { at },
-            ListingRow::SlowPath(title) => RowData::Origin { at, title, text: String::new() },
+            ListingRow::OutOfLine(title) => RowData::Origin { at, title, text: String::new() },
             ListingRow::Origin(origin) => {
                 let text = origin.line.as_ref().map(|line| line.trimmed()).unwrap_or_default();
                 RowData::Origin { at, title: origin.title(), text }

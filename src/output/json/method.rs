@@ -90,7 +90,8 @@ fn loops(of: MethodView<'_>) -> Vec<LoopJson<'_>> {
     let with_blocks = of.loops().into_iter().zip(of.method.graph.loop_blocks());
     let mut loops: Vec<LoopJson> = with_blocks.map(LoopJson::new).collect();
     for Row { subject, figures, .. } in of.handlers() {
-        let (block, cases, costs) = (subject.block, subject.cases, CostsJson(figures));
+        let Some(block) = subject.block else { continue };
+        let (cases, costs) = (subject.cases, CostsJson(figures));
         loops[subject.in_loop].handlers.push(HandlerJson { block, cases, costs });
     }
     loops

@@ -20,7 +20,7 @@ const MOST_RECOVERED: u64 = 1 << 20;
 type Point<'a> = (Address, &'a RecordedAddress);
 
 /// The recorded addresses in one function.
-struct Function<'a> {
+struct PlacedSymbol<'a> {
     symbol: Symbol,
     addresses: Vec<(Offset, &'a RecordedAddress)>,
 }
@@ -107,15 +107,18 @@ fn spot_checks(points: Vec<Point>) -> Vec<Point> {
 }
 
 /// The functions that hold `points`, and the points that none holds.
-fn by_function<'a>(binary: &Binary, points: Vec<Point<'a>>) -> (Vec<Function<'a>>, Vec<Point<'a>>) {
-    let (mut functions, mut outside) = (Vec::<Function>::new(), Vec::new());
+fn by_function<'a>(
+    binary: &Binary,
+    points: Vec<Point<'a>>,
+) -> (Vec<PlacedSymbol<'a>>, Vec<Point<'a>>) {
+    let (mut functions, mut outside) = (Vec::<PlacedSymbol>::new(), Vec::new());
     for (address, point) in points {
         if functions.last().is_none_or(|last| last.symbol.offset_of(address).is_none()) {
             let Some(symbol) = binary.function_at(address) else {
                 outside.push((address, point));
                 continue;
             };
-            functions.push(Function { symbol, addresses: Vec::new() });
+            functions.push(PlacedSymbol { symbol, addresses: Vec::new() });
         }
         if let Some(function) = functions.last_mut() {
             function.addresses.extend(function.symbol.offset_of(address).map(|at| (at, point)));
@@ -124,7 +127,7 @@ fn by_function<'a>(binary: &Binary, points: Vec<Point<'a>>) -> (Vec<Function<'a>
     (functions, outside)
 }
 
-impl Function<'_> {
+impl PlacedSymbol<'_> {
     fn examine(&self, binary: &Binary) -> Findings {
         let mut found = Findings::default();
         let last = self.addresses.iter().map(|&(offset, _)| offset).max();

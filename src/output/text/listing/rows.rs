@@ -38,7 +38,7 @@ impl Formatter<'_> {
         };
         match row {
             ListingRow::Block(block) => remark(self.block_title(&block), BOLD),
-            ListingRow::SlowPath(text) => remark(text, ACCENT),
+            ListingRow::OutOfLine(text) => remark(text, ACCENT),
             ListingRow::Origin(origin) => {
                 let text = origin.line.as_ref().map(|line| line.trimmed()).unwrap_or_default();
                 remark(format!("{}  {text}", origin.title()), ACCENT)

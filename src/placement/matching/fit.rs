@@ -2,16 +2,16 @@
 
 use std::ops::RangeInclusive;
 
-use super::gap::Kind;
-use super::{CodeFile, Function};
 use crate::dump::{Compilation, possible_sizes};
 use crate::graph::patches::Likeness;
 use crate::graph::{Flow, Graph, Isa, Symbol};
 use crate::names::{DEDUPED, Name};
+use crate::placement::gap::Kind;
+use crate::placement::{CodeFile, PlacedSymbol};
 
 /// What a symbol says of the method behind it.
 #[derive(Clone, Copy)]
-pub(super) enum Claim<'a> {
+pub(super) enum SymbolName<'a> {
     /// With its signature, or under mini debug info without.
     Named(&'a str),
     /// Before Android 12, deduplicated code has the name of the first of its methods.
@@ -22,7 +22,7 @@ pub(super) enum Claim<'a> {
     Nameless,
 }
 
-impl<'a> Claim<'a> {
+impl<'a> SymbolName<'a> {
     pub(super) fn new(symbol: &'a Symbol) -> Self {
         let known = |part: &'a str| Some(part).filter(|part| !matches!(*part, "" | "?"));
         if let Some(pattern) = symbol.name.strip_prefix(DEDUPED) {
@@ -50,7 +50,7 @@ impl<'a> Claim<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Verdict {
+pub(super) enum Fit {
     /// The JIT made the listing and dex2oat the symbol, or the other way round.
     OtherCompiler,
     OtherIsa,
@@ -75,10 +75,10 @@ impl<'a> Listing<'a> {
     pub(super) fn judge(
         &self,
         file: &CodeFile,
-        function: &Function,
+        function: &PlacedSymbol,
         symbol: &Symbol,
         by_name: bool,
-    ) -> Verdict {
+    ) -> Fit {
         let graph = self.graph;
         let file_isa = file.binary.as_ref().map(|binary| binary.elf.isa);
         let other_family = file_isa
@@ -87,10 +87,10 @@ impl<'a> Listing<'a> {
             .is_some_and(|family| family != graph.isa.family());
         if other_family || file_isa.zip(self.declared_isa).is_some_and(|(file, dump)| file != dump)
         {
-            return Verdict::OtherIsa;
+            return Fit::OtherIsa;
         }
         if graph.by_jit.is_some_and(|by_jit| by_jit != (file.kind() == Kind::Jit)) {
-            return Verdict::OtherCompiler;
+            return Fit::OtherCompiler;
         }
         let code = file.code(symbol);
         // A name and equal bytes leave no doubt, whatever a later ART puts behind the code.
@@ -101,11 +101,11 @@ impl<'a> Listing<'a> {
                 .is_some_and(|index| graph.instructions[index].flow != Flow::Data)
         };
         if !size_fits || !function.hits.iter().all(|&(offset, _)| starts_instruction(offset)) {
-            return Verdict::Misfit;
+            return Fit::Misfit;
         }
         match code.map(|code| graph.compare(code)) {
-            Some(Likeness::Different) => Verdict::Misfit,
-            likeness => Verdict::Fits(likeness),
+            Some(Likeness::Different) => Fit::Misfit,
+            likeness => Fit::Fits(likeness),
         }
     }
 }

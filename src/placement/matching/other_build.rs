@@ -6,11 +6,11 @@
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::gap::Gap;
-use super::{Fate, Placement};
 use crate::code::{Binary, CodeSource};
 use crate::dump::{Dump, possible_sizes};
 use crate::graph::patches::Likeness;
+use crate::placement::gap::Gap;
+use crate::placement::{Outcome, Placement};
 
 /// Besides those that were matched, at most so many compilations are compared.
 const MOST_OTHERS: usize = 4096;
@@ -20,15 +20,17 @@ pub(super) fn take_back_matches(placement: &mut Placement, dump: &Dump) -> Resul
     for (index, file) in placement.files.iter().enumerate() {
         for elf in file.other_builds.iter().filter(|elf| elf.is_oat()) {
             let mut matched = Vec::new();
-            let mut fates = Vec::new();
-            for function in placement.functions.iter_mut().filter(|it| it.file == index) {
-                if let Fate::Dumped(found) = &function.fate {
+            let mut outcomes = Vec::new();
+            for function in placement.symbols.iter_mut().filter(|it| it.file == index) {
+                if let Outcome::Dumped(found) = &function.outcome {
                     matched.extend(&found.compilations);
-                    fates.push(&mut function.fate);
+                    outcomes.push(&mut function.outcome);
                 }
             }
-            if !fates.is_empty() && is_dump_of(dump, &Binary::new(elf.clone(), None), matched)? {
-                fates.into_iter().for_each(|fate| *fate = Fate::Unplaced(Gap::StaleDump));
+            if !outcomes.is_empty() && is_dump_of(dump, &Binary::new(elf.clone(), None), matched)? {
+                outcomes
+                    .into_iter()
+                    .for_each(|outcome| *outcome = Outcome::Unplaced(Gap::StaleDump));
             }
         }
     }
