@@ -18,6 +18,7 @@ pub(crate) mod source;
 mod source_evidence;
 mod symbols;
 mod unwind;
+pub(crate) mod unwinder;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};

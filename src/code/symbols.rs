@@ -158,7 +158,7 @@ impl Symbols {
     }
 }
 
-fn mini_debug_info(elf: &Elf) -> Option<Vec<u8>> {
+pub(super) fn mini_debug_info(elf: &Elf) -> Option<Vec<u8>> {
     let (_, packed) = elf.section(".gnu_debugdata")?;
     let mut file = Vec::new();
     XzReader::new(&packed[..], true).take(LARGEST_MINI_DEBUG_INFO).read_to_end(&mut file).ok()?;

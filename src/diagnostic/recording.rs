@@ -25,8 +25,8 @@ impl fmt::Display for Warning {
                 percent(lost, lost.saturating_add(kept))
             ),
             Self::StacksNotUnwound => formatter.write_str(
-                "its stacks were copied but not unwound, so there are no callers or total costs; \
-                 record with -g and frame pointers, or let simpleperf unwind",
+                "its stacks can be unwound only for x86_64 and arm64, so there are no callers or \
+                 total costs; record with -g and frame pointers, or let simpleperf unwind",
             ),
             Self::OnlyHardwareTrace { by_simpleperf } => write!(
                 formatter,

@@ -45,15 +45,7 @@ impl CodeFile {
     /// The file at `index` in `recording`, which is the run's recording with this `number`.
     pub(super) fn new(recording: &Recording, number: usize, index: u32) -> Self {
         let mapped = Arc::clone(&recording.files[index as usize]);
-        let runtime = match mapped.contents {
-            Contents::Jit => Some(Runtime::Art),
-            // An app's process also hosts the JITs of its libraries, whose maps simpleperf stores.
-            Contents::Anonymous { .. } if !mapped.symbols.is_empty() => None,
-            Contents::Anonymous { pid } => {
-                Runtime::of_path(&mapped.path).or_else(|| recording.processes.get(&pid)?.runtime)
-            }
-            _ => None,
-        };
+        let runtime = recording.runtime_of(&mapped);
         Self {
             mapped,
             recording: number,

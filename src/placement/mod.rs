@@ -7,6 +7,7 @@ mod identity;
 pub(crate) mod matching;
 mod search;
 mod symbolize;
+pub(crate) mod unwinding;
 
 use std::sync::Arc;
 

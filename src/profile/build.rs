@@ -14,7 +14,8 @@ use crate::code::java::Java;
 use crate::code::java::mapping::Mapping;
 use crate::code::source::SourceFolders;
 use crate::placement::gap::GraphSources;
-use crate::placement::{self, Outcome, matching};
+use crate::placement::{self, Outcome, matching, unwinding};
+use crate::recording::Recording;
 
 impl Profile {
     /// Source text is only ever read from `source_folders`.
@@ -25,19 +26,24 @@ impl Profile {
         progress: &ProgressBar,
     ) -> Result<Self> {
         let mapping = inputs.mapping.as_deref().map(Mapping::open).transpose()?;
-        let (recordings, dump) = inputs.read(depth, progress)?;
+        let locator = Locator::new(&inputs.symfs, inputs.recordings.iter().chain(&inputs.dump));
+        let (mut recordings, dump) = inputs.read(depth, &locator, progress)?;
         let events = events::gather(&recordings, &inputs.events)?;
         let graph_sources = GraphSources {
             dump: dump.is_some(),
             machine_code: depth == Depth::Everything || dump.is_none(),
         };
 
-        let locator = Locator::new(&inputs.symfs, inputs.recordings.iter().chain(&inputs.dump));
         let series: Vec<_> = (recordings.iter().enumerate())
             .map(|(number, recording)| Event::series_of(&events, number, recording))
             .collect();
-        let mut placement =
-            placement::symbolize(&recordings, &series, &locator, graph_sources.machine_code);
+        let symbolize = |recordings: &[Recording]| {
+            placement::symbolize(recordings, &series, &locator, graph_sources.machine_code)
+        };
+        let mut placement = symbolize(&recordings);
+        if unwinding::forget_other_builds(&mut recordings, &placement) {
+            placement = symbolize(&recordings);
+        }
         let mut diagnostics = doubts::about_recordings(&recordings, &events);
         if let Some(dump) = &dump {
             matching::match_dump(&mut placement, dump)?;

@@ -6,8 +6,10 @@ use anyhow::{Result, bail};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
+use crate::code::Locator;
 use crate::dump::Dump;
-use crate::recording::{Filter, Recording};
+use crate::placement::unwinding::FileUnwinder;
+use crate::recording::{Filter, NewUnwinder, Recording};
 
 /// The files to read, and which of their samples to use.
 #[derive(Clone, Debug, Default)]
@@ -43,6 +45,7 @@ impl Inputs {
     pub(super) fn read(
         &self,
         depth: Depth,
+        locator: &Locator,
         progress: &ProgressBar,
     ) -> Result<(Vec<Recording>, Option<Dump>)> {
         if let Some(missing) = self.symfs.iter().find(|path| !path.exists()) {
@@ -52,7 +55,10 @@ impl Inputs {
             );
         }
         let everything = depth == Depth::Everything;
-        let read = |path: &PathBuf| Recording::read(path, &self.filter, everything);
+        let new_unwinder: NewUnwinder =
+            &|recording| Box::new(FileUnwinder::new(recording, locator));
+        let unwinding = everything.then_some(new_unwinder);
+        let read = |path: &PathBuf| Recording::read(path, &self.filter, unwinding);
         let (recordings, dump) = rayon::join(
             || self.recordings.par_iter().map(read).collect::<Vec<_>>(),
             || self.dump.as_ref().map(|path| Dump::open(path, everything, progress)).transpose(),

@@ -24,6 +24,10 @@ pub(super) struct Attr {
     pub(super) user_frames: UserFrames,
     /// The most addresses that the kernel puts in a call chain.
     pub(super) depth_limit: usize,
+    /// A bit for each register of user space that its samples hold.
+    pub(super) user_registers: u64,
+    /// Whether a word of counters for each branch follows the branch stack.
+    pub(super) counts_at_branches: bool,
 }
 
 /// Where a sample has the user-space part of its stack.
@@ -55,10 +59,13 @@ impl Attr {
         } else {
             UserFrames::InCallChain
         };
+        const BRANCH_COUNTERS: u64 = 1 << 19;
         const DEFAULT_DEPTH_LIMIT: u16 = 127;
         let depth_limit = bytes.get(108..).and_then(|field| Cursor(field).u16());
         Some(Self {
             user_frames,
+            user_registers: bytes.get(80..).and_then(|field| Cursor(field).u64()).unwrap_or(0),
+            counts_at_branches: Cursor(&plain[72..]).u64()? & BRANCH_COUNTERS != 0,
             depth_limit: depth_limit.filter(|&it| it > 0).unwrap_or(DEFAULT_DEPTH_LIMIT).into(),
             number: EventNumber::of_attr(bytes)?,
             flags: attr.flags,

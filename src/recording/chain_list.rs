@@ -31,6 +31,14 @@ pub(crate) enum Ending {
     Garbage,
     /// The kernel or the processor keeps no more frames than this.
     DepthLimit,
+    /// The stack was deeper than the copy that the sample holds.
+    EndOfStackCopy,
+    /// The file of the outermost frame was not found, or is another build.
+    MissingFile,
+    /// No table describes the code of the outermost frame, and it keeps no frame pointer.
+    NoUnwindRule,
+    /// The stack was copied on a processor that perf2cfg cannot unwind.
+    OtherProcessor,
 }
 
 impl Verdict {
@@ -83,13 +91,13 @@ impl ChainList {
         &mut self,
         locations: &mut Vec<Location>,
         ending: Ending,
-        frames_to_keep: impl Fn(&[u32], Verdict) -> Option<usize>,
+        frames_to_keep: impl Fn(u32, &[u32], Verdict) -> Option<usize>,
     ) {
         let (whole, all_locations) = (std::mem::take(self), std::mem::take(locations));
         let mut numbers = vec![None; all_locations.len()];
         for chain in 0..whole.len() as u32 {
             let (mut frames, mut verdict) = (&whole[chain], whole.verdict(chain));
-            if let Some(kept) = frames_to_keep(frames, verdict) {
+            if let Some(kept) = frames_to_keep(chain, frames, verdict) {
                 (frames, verdict.ending) = (&frames[..kept], ending);
             }
             self.frames.extend(frames.iter().map(|&frame| {

@@ -113,7 +113,7 @@ impl MappedFile {
     }
 
     /// Whether code can have run at `offset`. A number that only looks like an address fails this.
-    pub(super) fn may_run(&self, offset: FileOffset) -> bool {
+    pub(crate) fn may_run(&self, offset: FileOffset) -> bool {
         /// So many maps of one file are not worth searching.
         const MOST_EXTENTS: usize = 64;
         match self.contents {

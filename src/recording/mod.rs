@@ -16,10 +16,12 @@ mod files;
 mod filter;
 mod huge_pages;
 mod maps;
+mod parts;
 mod processes;
 mod records;
 mod sample;
 mod spelling;
+mod stack_copy;
 mod stored_symbols;
 mod survey;
 mod tally;
@@ -37,7 +39,7 @@ use rustc_hash::FxHashMap;
 use crate::files::Input;
 use crate::graph::Family;
 use chain_list::ChainList;
-pub(crate) use chain_list::{Ending, Origin};
+pub(crate) use chain_list::{Ending, Origin, Verdict};
 use container::Container;
 pub(crate) use counts::{BranchCounts, Cost, Cycles, Hit, TakenBranch};
 pub(crate) use events::{Cores, RecordedEvent};
@@ -47,10 +49,12 @@ pub use filter::Filter;
 use processes::Process;
 pub(crate) use processes::Runtime;
 pub(crate) use spelling::canonical_event;
+pub(crate) use stack_copy::{Caller, StackCopy, Unwinder, Walker};
 use survey::Survey;
 pub(crate) use threads::Thread;
 pub(crate) use warning::Warning;
 
+#[derive(Default)]
 pub(crate) struct Recording {
     pub(crate) path: PathBuf,
     /// The recorder's `uname` machine.
@@ -71,19 +75,28 @@ pub(crate) struct Recording {
     pub(crate) chains: ChainList,
     /// The locations that call chains pass through. Each lies within a call instruction.
     pub(crate) frames: Vec<Location>,
+    /// The files whose tables its stacks were unwound with: each one's number, and where it lies.
+    pub(crate) unwound_with: Vec<(u32, PathBuf)>,
     pub(crate) branches: Vec<TakenBranch>,
     /// A hash of its samples, by which a second copy of it is recognised.
     fingerprint: u64,
     pub(crate) warnings: Vec<Warning>,
 }
 
+/// Makes the unwinder for a recording, which has its files but no samples yet.
+pub(crate) type NewUnwinder<'a> = &'a (dyn Fn(&Recording) -> Box<dyn Unwinder + 'a> + Sync);
+
 /// Below this share, lost samples change no conclusion.
 const LOSS_THAT_MATTERS: f64 = 0.01;
 
 impl Recording {
-    /// Call chains and threads cost time and memory, so they are kept only `with_chains`.
-    pub(crate) fn read(path: &Path, filter: &Filter, with_chains: bool) -> Result<Self> {
-        Self::read_unnamed(path, filter, with_chains).with_context(|| path.display().to_string())
+    /// Call chains and threads cost time and memory, so they are kept only with `unwinding`.
+    pub(crate) fn read(
+        path: &Path,
+        filter: &Filter,
+        unwinding: Option<NewUnwinder>,
+    ) -> Result<Self> {
+        Self::read_unnamed(path, filter, unwinding).with_context(|| path.display().to_string())
     }
 
     pub(crate) fn is_copy_of(&self, other: &Self) -> bool {
@@ -98,9 +111,40 @@ impl Recording {
             && (events(self), paths(self)) == (events(other), paths(other))
     }
 
-    fn read_unnamed(path: &Path, filter: &Filter, with_chains: bool) -> Result<Self> {
+    /// For JIT code, what compiled it, if that is known.
+    pub(crate) fn runtime_of(&self, file: &MappedFile) -> Option<Runtime> {
+        match file.contents {
+            Contents::Jit => Some(Runtime::Art),
+            // An app's process also hosts the JITs of its libraries, whose maps simpleperf stores.
+            Contents::Anonymous { .. } if !file.symbols.is_empty() => None,
+            Contents::Anonymous { pid } => {
+                Runtime::of_path(&file.path).or_else(|| self.processes.get(&pid)?.runtime)
+            }
+            _ => None,
+        }
+    }
+
+    /// Ends each stack at its innermost frame in one of `files`, as if those were missing.
+    pub(crate) fn cut_chains_at(&mut self, files: &[u32]) {
+        let ending = Ending::MissingFile;
+        let no_callers = self.chains.end_chain(Verdict { origin: Origin::Unwinding, ending });
+        for hit in self.hits.iter_mut().filter(|hit| files.contains(&hit.location.file)) {
+            hit.chain = hit.chain.and(Some(no_callers));
+        }
+        let mut is_used = vec![false; self.chains.len()];
+        self.hits.iter().filter_map(|hit| hit.chain).for_each(|it| is_used[it as usize] = true);
+        let is_last: Vec<_> = self.frames.iter().map(|it| files.contains(&it.file)).collect();
+        self.chains.cut(&mut self.frames, ending, |chain, frames, _| {
+            if !is_used[chain as usize] {
+                return Some(0);
+            }
+            frames.iter().position(|&frame| is_last[frame as usize]).map(|last| last + 1)
+        });
+    }
+
+    fn read_unnamed(path: &Path, filter: &Filter, unwinding: Option<NewUnwinder>) -> Result<Self> {
         let (input, limit) = container::open(path)?;
-        let read = Self::parse(path, &input, limit, filter, with_chains);
+        let read = Self::parse(path, &input, limit, filter, unwinding);
         let is_whole = read.as_ref().is_ok_and(|it| !it.warnings.iter().any(|it| it.is_damage()));
         ensure!(
             is_whole || !container::has_crlf_line_ends(&input),
@@ -115,11 +159,27 @@ impl Recording {
         input: &Input,
         expansion_limit: u64,
         filter: &Filter,
-        with_chains: bool,
+        unwinding: Option<NewUnwinder>,
     ) -> Result<Self> {
         let container = Container::new(input, expansion_limit)?;
-        let survey = Survey::take(&container, with_chains)?;
-        let tally = tally::add_up(&container, &survey, filter, with_chains)?;
+        let with_chains = unwinding.is_some();
+        let mut survey = Survey::take(&container, with_chains)?;
+        let outline = Self {
+            path: path.to_owned(),
+            machine: survey.machine.take(),
+            family: survey.family,
+            host: survey.host.take(),
+            wall_clock: survey.wall_clock,
+            duration: survey.parts.duration(),
+            processes: std::mem::take(&mut survey.processes),
+            files: survey.files.clone(),
+            ..Self::default()
+        };
+        let unwinder = match unwinding {
+            Some(new_unwinder) if survey.parts.have_copies => Some(new_unwinder(&outline)),
+            _ => None,
+        };
+        let tally = tally::add_up(&container, &survey, filter, with_chains, unwinder.as_deref())?;
         let mut warnings = Vec::from_iter(survey.damage);
         let (lost, kept) = (survey.lost, tally.records);
         if lost as f64 / (lost as f64 + kept as f64) >= LOSS_THAT_MATTERS {
@@ -132,22 +192,22 @@ impl Recording {
             warnings.push(Warning::OnlyHardwareTrace { by_simpleperf: survey.by_simpleperf });
         }
         Ok(Self {
-            path: path.to_owned(),
-            machine: survey.machine,
-            family: survey.family,
-            host: survey.host,
-            wall_clock: survey.wall_clock,
             duration: tally.duration,
-            processes: survey.processes,
             threads: tally.threads,
             events: tally.events,
-            files: survey.files.into_iter().chain(tally.more_files).map(Arc::new).collect(),
+            files: survey
+                .files
+                .into_iter()
+                .chain(tally.more_files.into_iter().map(Arc::new))
+                .collect(),
             hits: tally.hits,
             chains: tally.chains,
             frames: tally.frames,
             branches: tally.branches,
             fingerprint: tally.fingerprint,
+            unwound_with: unwinder.map(|it| it.files_used()).unwrap_or_default(),
             warnings,
+            ..outline
         })
     }
 }

@@ -21,6 +21,7 @@ pub(super) struct Record<'a> {
     pub(super) body: &'a [u8],
     /// Its offset in the file, or that of the compressed record which completed it.
     pub(super) position: u64,
+    pub(super) was_compressed: bool,
 }
 
 impl Record<'_> {
@@ -117,7 +118,13 @@ impl Splitter {
                 return Err(corrupt(position));
             }
             let Some(bytes) = rest.split_off(..size) else { break };
-            let record = Record { kind: RecordType(kind), misc, body: &bytes[HEADER..], position };
+            let record = Record {
+                kind: RecordType(kind),
+                misc,
+                body: &bytes[HEADER..],
+                position,
+                was_compressed: false,
+            };
             if record.kind.is_user_type() {
                 self.skip = payload_after(&record);
             }
@@ -171,7 +178,7 @@ impl Inflater {
             packed = &packed[step.bytes_read..];
             let mut failure = None;
             let taken = self.records.take(step.bytes_written, |record| {
-                visit(Record { position, ..record })
+                visit(Record { position, was_compressed: true, ..record })
                     .map_err(|error| anyhow!("{}", failure.insert(error)))
             });
             // A position in the unpacked stream would mean nothing to the reader.

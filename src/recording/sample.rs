@@ -21,6 +21,8 @@ pub(super) struct Sample<'a> {
     pub(super) call_chain: Words<'a>,
     /// Newest first.
     pub(super) branches: &'a [[[u8; 8]; 3]],
+    /// The fields that follow.
+    pub(super) rest: &'a [u8],
 }
 
 impl<'a> Sample<'a> {
@@ -49,6 +51,7 @@ impl<'a> Sample<'a> {
             counters: None,
             call_chain: &[],
             branches: &[],
+            rest: &[],
         };
         if has(SampleFormat::READ) {
             sample.counters = Some(Counters::parse(&mut body, attr.read_format)?);
@@ -67,6 +70,7 @@ impl<'a> Sample<'a> {
             }
             sample.branches = body.words(depth.checked_mul(3)?)?.as_chunks().0;
         }
+        sample.rest = body.0;
         Some(sample)
     }
 }

@@ -1,5 +1,7 @@
 //! The first walk: everything but the samples.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 use linux_perf_data::{RawUserRecord, UserRecord, UserRecordType};
 use linux_perf_event_reader::constants::{
@@ -19,8 +21,10 @@ use super::events::{self, RecordedEvent};
 use super::features::{Features, WallClock};
 use super::files::{Files, Inode, Map, MappedFile};
 use super::huge_pages;
+use super::parts::Parts;
 use super::processes::{self, Process};
 use super::records::{self, Record};
+use super::sample::Sample;
 use super::timeline::{Change, KERNEL, Timeline, Timestamp};
 use super::warning::Warning;
 use crate::cursor::{Cursor, words};
@@ -38,7 +42,7 @@ pub(super) struct Survey {
     pub(super) attrs: Attrs,
     pub(super) events: Vec<RecordedEvent>,
     pub(super) event_of_attr: Vec<u32>,
-    pub(super) files: Vec<MappedFile>,
+    pub(super) files: Vec<Arc<MappedFile>>,
     pub(super) timeline: Timeline,
     /// Whether records apply in the order of their times, because Linux perf writes each CPU's in
     /// turn. simpleperf's apply in the order of the file, since many of its maps have no true time.
@@ -53,11 +57,21 @@ pub(super) struct Survey {
     pub(super) deferred_chains: DeferredChains,
     /// Of the chains that samples hold whole.
     pub(super) origin_of_chains: Origin,
+    /// There is just one unless chains are wanted, and samples hold copies of their stacks.
+    pub(super) parts: Parts,
     pub(super) has_hardware_trace: bool,
     pub(super) by_simpleperf: bool,
 }
 
 impl Survey {
+    #[inline]
+    pub(super) fn timestamp(&self, sample: &Sample, samples_before: u64) -> Timestamp {
+        match sample.time {
+            Some(time) if self.by_time => time,
+            _ => samples_before,
+        }
+    }
+
     pub(super) fn take(container: &Container, with_chains: bool) -> Result<Self> {
         let mut walk = Walk {
             attrs: container.attrs.clone(),
@@ -74,8 +88,14 @@ impl Survey {
             walk.visit(record)
         })?;
         let source = container.input.reader(container.records.clone());
+        let (mut parts, mut copies_stacks) = (Parts::new(container.records.clone()), None);
         let partial = records::walk(source, container.records.start, limit, |record| {
             if record.kind == RecordType::SAMPLE {
+                // In pipe mode the attrs are records, which come before the first sample.
+                let any_copies = || with_chains && walk.attrs.iter().any(Attr::copies_stack);
+                if *copies_stacks.get_or_insert_with(any_copies) {
+                    parts.note_sample(record, walk.samples, &walk.attrs);
+                }
                 walk.samples += 1;
                 return Ok(());
             }
@@ -108,7 +128,8 @@ impl Survey {
             attrs,
             events,
             event_of_attr,
-            files,
+            files: files.into_iter().map(Arc::new).collect(),
+            parts,
             processes,
             host: features.host,
             timeline: Timeline::new(changes),

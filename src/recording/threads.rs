@@ -1,7 +1,7 @@
 //! The threads that have samples, and when each was active.
 
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -29,7 +29,7 @@ type Intervals = Vec<(u64, u32)>;
 /// Numbers the threads as their samples come.
 #[derive(Default)]
 pub(super) struct Threads {
-    threads: IndexMap<(Ids, Option<Rc<str>>), Intervals, FxBuildHasher>,
+    threads: IndexMap<(Ids, Option<Arc<str>>), Intervals, FxBuildHasher>,
     /// The number that a thread was last given, and the timestamps over which it keeps it.
     known: FxHashMap<Ids, (u32, Range<Timestamp>)>,
     /// The same for the sample before, which is most often of the same thread.

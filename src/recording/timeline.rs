@@ -4,7 +4,7 @@
 //! order.
 
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -20,7 +20,7 @@ pub(super) const KERNEL: u32 = u32::MAX;
 pub(super) enum Change {
     Map { pid: u32, range: Range<u64>, location: Location },
     Fork { pid: u32, tid: u32, parent_pid: u32, parent_tid: u32 },
-    Rename { tid: u32, name: Rc<str> },
+    Rename { tid: u32, name: Arc<str> },
 }
 
 /// A value and the timestamps from which each of its versions holds.
@@ -30,7 +30,7 @@ type History<T> = Vec<(Timestamp, T)>;
 pub(super) struct Timeline {
     pub(super) maps: Versions,
     processes: FxHashMap<u32, History<AddressSpace>>,
-    names: FxHashMap<u32, History<Rc<str>>>,
+    names: FxHashMap<u32, History<Arc<str>>>,
 }
 
 impl Timeline {
@@ -50,7 +50,7 @@ impl Timeline {
                         timeline.remap(pid, timestamp, parent_pid, None);
                     }
                     if let Some(name) = timeline.name(parent_tid, timestamp) {
-                        timeline.rename(tid, timestamp, Rc::clone(name));
+                        timeline.rename(tid, timestamp, Arc::clone(name));
                     }
                 }
             }
@@ -58,7 +58,7 @@ impl Timeline {
         timeline
     }
 
-    fn rename(&mut self, tid: u32, timestamp: Timestamp, name: Rc<str>) {
+    fn rename(&mut self, tid: u32, timestamp: Timestamp, name: Arc<str>) {
         self.names.entry(tid).or_default().push((timestamp, name));
     }
 
@@ -80,7 +80,7 @@ impl Timeline {
         (space.copied().unwrap_or_default(), lifetime)
     }
 
-    pub(super) fn name(&self, tid: u32, timestamp: Timestamp) -> Option<&Rc<str>> {
+    pub(super) fn name(&self, tid: u32, timestamp: Timestamp) -> Option<&Arc<str>> {
         self.name_and_lifetime(tid, timestamp).0
     }
 
@@ -89,7 +89,7 @@ impl Timeline {
         &self,
         tid: u32,
         timestamp: Timestamp,
-    ) -> (Option<&Rc<str>>, Range<Timestamp>) {
+    ) -> (Option<&Arc<str>>, Range<Timestamp>) {
         version_at(self.names.get(&tid), timestamp)
     }
 }
@@ -112,7 +112,7 @@ mod tests {
 
     use super::*;
     use crate::graph::FileOffset;
-    use crate::recording::maps::ProcessAddress;
+    use crate::recording::maps::{Lookups, ProcessAddress};
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
@@ -141,7 +141,12 @@ mod tests {
             let timeline = Timeline::new(changes);
             let spaces = (0..steps.len() as u64).flat_map(|timestamp| [0, 1, 2, 3].map(|pid| timeline.space(pid, timestamp).0));
             let addresses: Vec<_> = spaces.flat_map(|space| (0..42).map(move |at| (space, ProcessAddress(at)))).collect();
-            prop_assert_eq!(timeline.maps.locations(&addresses), expected);
+            prop_assert_eq!(&timeline.maps.locations(&addresses), &expected);
+            let mut lookups = Lookups::new(&timeline.maps);
+            for at in (0..addresses.len()).chain((0..addresses.len()).rev()) {
+                let (space, address) = addresses[at];
+                prop_assert_eq!(lookups.find(at as u32 / 42 % 4, space, address), expected[at]);
+            }
         }
 
         #[test]

@@ -8,7 +8,7 @@ pub(crate) enum Warning {
     Unfinished,
     /// The recorder could not keep up, and lost enough samples to matter.
     LostSamples { lost: u64, kept: u64 },
-    /// Samples hold copies of the stack, but no call chains.
+    /// Samples hold copies of the stack, but of a processor that cannot be unwound.
     StacksNotUnwound,
     /// It has no samples, because all of it is an instruction trace (ETM, SPE, Intel PT).
     OnlyHardwareTrace { by_simpleperf: bool },

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::code::{Binary, Elf, Identity, Locator, Mismatch, Rank, Wanted};
+use crate::graph::{Family, FileOffset};
 use crate::placement::addresses::RecordedAddress;
 use crate::placement::files::CodeFile;
 use crate::placement::identity::{Evidence, Run, Support};
+use crate::recording::MappedFile;
 
 struct Search<'a> {
     evidence: Evidence<'a>,
@@ -54,6 +56,29 @@ pub(super) fn find(
     };
     file.use_binary(Arc::new(binary), identity);
     Some(rank)
+}
+
+/// The likeliest file before any sample is known. `mapped_at` is an offset of its code.
+pub(in crate::placement) fn find_early(
+    mapped: &MappedFile,
+    mapped_at: FileOffset,
+    family: Option<Family>,
+    run: &Run,
+    locator: &Locator,
+) -> Option<Elf> {
+    let wanted = Wanted::new(&mapped.path_bytes, mapped.build_id.as_deref(), mapped_at.0);
+    let evidence = Evidence::new(mapped, &wanted.path, &[], family, run);
+    // Only samples could speak against such a file, so its symbols need not be read.
+    let is_vouched_for = |elf: &Elf| {
+        elf.has_code() && evidence.screen(elf).is_ok_and(|support| support >= Support::Strong)
+    };
+    let vouched_for =
+        locator.candidates(&wanted).filter_map(|it| it.file.ok()).find(is_vouched_for);
+    vouched_for.or_else(|| {
+        let (rejected, other_builds) = Default::default();
+        let mut search = Search { evidence, wanted: &wanted, locator, rejected, other_builds };
+        Some(search.choose(&mapped.extents)?.binary.elf).filter(Elf::has_code)
+    })
 }
 
 impl Search<'_> {

@@ -14,6 +14,7 @@ use super::identity::Run;
 use crate::code::{Identity, Locator, Mismatch, Rank};
 use crate::recording::{Contents, MappedFile, Recording};
 use crate::text::file_name;
+pub(super) use compiled::find_early;
 use perf_maps::PerfMaps;
 
 /// `files` are those of `recording`, and `addresses` has the recorded ones of each. Files that

@@ -20,6 +20,14 @@ type Numbers = IndexMap<Box<[[u8; 8]]>, u32, FxBuildHasher>;
 /// The fewest calls that a processor's branch stack holds.
 const SMALLEST_BRANCH_STACK: usize = 16;
 
+/// The user part of a chain, from a copy of the stack.
+#[derive(Clone, Copy)]
+pub(super) struct Unwound<'a> {
+    /// As the kernel would write it: a marker, the address in the registers, and the callers.
+    pub(super) chain: &'a [[u8; 8]],
+    pub(super) verdict: Verdict,
+}
+
 pub(super) struct Chains<'a> {
     survey: &'a Survey,
     list: ChainList,
@@ -50,18 +58,22 @@ impl<'a> Chains<'a> {
     pub(super) fn add(
         &mut self,
         sample: &Sample,
+        unwound: Option<Unwound>,
         attr: &Attr,
         space: AddressSpace,
         in_kernel: bool,
     ) -> Option<u32> {
         let key = |origin| (space, in_kernel, Verdict { origin, ending: Ending::Outermost });
-        if attr.user_frames == UserFrames::InCallChain {
+        if attr.user_frames == UserFrames::InCallChain && unwound.is_none() {
             let key = key(self.survey.origin_of_chains);
             return self.number(sample.call_chain, sample.ip, attr, key);
         }
         let mut joined = std::mem::take(&mut self.joined);
         joined.clear();
-        let number = if attr.user_frames == UserFrames::Deferred {
+        let number = if let Some(Unwound { chain, verdict }) = unwound {
+            join_unwound(sample, chain, in_kernel, &mut joined);
+            self.number(&joined, sample.ip, attr, (space, in_kernel, verdict))
+        } else if attr.user_frames == UserFrames::Deferred {
             join_deferred(sample, attr, &self.survey.deferred_chains, &mut joined);
             self.number(&joined, sample.ip, attr, key(Origin::FramePointers))
         } else {
@@ -131,8 +143,10 @@ impl<'a> Chains<'a> {
         Some(number)
     }
 
-    pub(super) fn have_no_user_frames(&self) -> bool {
-        self.frames.iter().all(|frame| frame.space.is_none())
+    /// Whether stacks were copied, but only on a processor that cannot be unwound.
+    pub(super) fn are_of_other_processor(&self) -> bool {
+        self.known.keys().any(|(.., verdict)| verdict.ending == Ending::OtherProcessor)
+            && self.frames.iter().all(|frame| frame.space.is_none())
     }
 
     /// The chains without their garbage, and the locations of their frames. `locations` has one
@@ -149,7 +163,7 @@ impl<'a> Chains<'a> {
             .collect();
         if is_code.contains(&false) {
             let is_code = |frame: &u32| is_code[*frame as usize];
-            list.cut(&mut locations, Ending::Garbage, |frames, verdict| {
+            list.cut(&mut locations, Ending::Garbage, |_, frames, verdict| {
                 if verdict.origin == Origin::FramePointers {
                     // What seems to be code after garbage is left over from earlier calls.
                     return frames.iter().position(|frame| !is_code(frame));
@@ -163,7 +177,23 @@ impl<'a> Chains<'a> {
     }
 }
 
-const USER_MARKER: [u8; 8] = PERF_CONTEXT_USER.to_le_bytes();
+pub(super) const USER_MARKER: [u8; 8] = PERF_CONTEXT_USER.to_le_bytes();
+
+fn split_at_user(chain: &[[u8; 8]]) -> (&[[u8; 8]], &[[u8; 8]]) {
+    chain.split_at(chain.iter().position(|word| *word == USER_MARKER).unwrap_or(chain.len()))
+}
+
+/// The kernel's part of the sample's own chain, and then the unwound one.
+fn join_unwound(sample: &Sample, unwound: &[[u8; 8]], in_kernel: bool, chain: &mut Vec<[u8; 8]>) {
+    if in_kernel {
+        chain.extend(split_at_user(sample.call_chain).0);
+        chain.extend(unwound);
+    } else {
+        // After a precise event, the registers are those of a later instruction than the sample's.
+        chain.push(sample.ip.0.to_le_bytes());
+        chain.extend(unwound.iter().skip(2));
+    }
+}
 
 /// The sample's own chain, with the deferred frames in place of its cookie.
 fn join_deferred(
@@ -185,8 +215,7 @@ fn join_deferred(
 /// The sample's own chain up to its first user address, and then the calls in its branch stack.
 /// The rest of its own chain follows frame pointers, which such a program is not expected to have.
 fn join_branch_stack(sample: &Sample, in_kernel: bool, chain: &mut Vec<[u8; 8]>) {
-    let user = sample.call_chain.iter().position(|word| *word == USER_MARKER);
-    let (kernel, user) = sample.call_chain.split_at(user.unwrap_or(sample.call_chain.len()));
+    let (kernel, user) = split_at_user(sample.call_chain);
     chain.extend(kernel);
     let innermost = if in_kernel {
         // The target of the newest call is at least in the function that entered the kernel.

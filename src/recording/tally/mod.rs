@@ -6,9 +6,11 @@ mod addresses;
 mod branches;
 mod chains;
 mod counters;
+mod unwinding;
 mod window;
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -19,7 +21,7 @@ use linux_perf_event_reader::constants::{
 use linux_perf_event_reader::{AttrFlags, RecordType};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::attrs::{Attr, UserFrames};
+use super::attrs::UserFrames;
 use super::chain_list::ChainList;
 use super::container::Container;
 use super::counts::{Cost, Hit, TakenBranch};
@@ -29,13 +31,14 @@ use super::filter::Filter;
 use super::maps::{AddressSpace, ProcessAddress};
 use super::records::{self, Record};
 use super::sample::Sample;
+use super::stack_copy::Unwinder;
 use super::survey::Survey;
 use super::threads::{Thread, Threads};
 use super::timeline::Timestamp;
 use crate::graph::Family;
 use addresses::RuntimeAddress;
 use branches::Branches;
-use chains::Chains;
+use chains::{Chains, Unwound};
 use counters::{Backlog, Counters, Reading};
 
 pub(super) struct Tally {
@@ -52,7 +55,7 @@ pub(super) struct Tally {
     pub(super) records: u64,
     pub(super) fingerprint: u64,
     pub(super) duration: Duration,
-    /// Whether samples hold copies of the stack that nobody has unwound.
+    /// Whether samples hold copies of the stack of a processor that cannot be unwound.
     pub(super) not_unwound: bool,
 }
 
@@ -61,6 +64,7 @@ pub(super) fn add_up(
     survey: &Survey,
     filter: &Filter,
     with_chains: bool,
+    unwinder: Option<&dyn Unwinder>,
 ) -> Result<Tally> {
     let address_bits = if survey.family == Some(Family::Arm) { !1 } else { !0 };
     let mut walk = Walk {
@@ -81,9 +85,13 @@ pub(super) fn add_up(
         fingerprint: 0,
         times: (u64::MAX, 0),
     };
+    if let Some(unwinder) = unwinder {
+        unwinding::walk(container, survey, unwinder, &mut |record, it| walk.add(record, it))?;
+        return Ok(walk.finish());
+    }
     let source = container.input.reader(container.records.clone());
     records::walk(source, container.records.start, container.expansion_limit, |record| {
-        if record.kind == RecordType::SAMPLE { walk.add(record) } else { Ok(()) }
+        if record.kind == RecordType::SAMPLE { walk.add(record, None) } else { Ok(()) }
     })?;
     Ok(walk.finish())
 }
@@ -121,16 +129,13 @@ fn is_precise(exact: u64, samples: u64) -> bool {
 }
 
 impl Walk<'_> {
-    #[inline]
-    fn add(&mut self, record: Record) -> Result<()> {
+    #[inline(always)]
+    fn add(&mut self, record: Record, unwound: Option<Unwound>) -> Result<()> {
         let survey = self.survey;
         let index = survey.attrs.of_sample(record.body);
         let attr = &survey.attrs[index];
         let sample = Sample::parse(record.body, attr).ok_or_else(|| record.corrupt())?;
-        let timestamp = match sample.time {
-            Some(time) if survey.by_time => time,
-            _ => self.records,
-        };
+        let timestamp = survey.timestamp(&sample, self.records);
         self.records += 1;
         if let Some(time) = sample.time {
             self.times = (self.times.0.min(time), self.times.1.max(time));
@@ -156,7 +161,7 @@ impl Walk<'_> {
             self.exact_samples[survey.event_of_attr[index] as usize] += 1;
         }
         let chain = if wants_history && self.with_chains {
-            self.chains.add(&sample, attr, space, address.space.is_none())
+            self.chains.add(&sample, unwound, attr, space, address.space.is_none())
         } else {
             None
         };
@@ -259,9 +264,7 @@ impl Walk<'_> {
             event.precise = is_precise(self.exact_samples[index], samples[index]);
         }
         // Without user frames, each total cost would wrongly equal the function's own.
-        let not_unwound = self.with_chains
-            && survey.attrs.iter().any(Attr::copies_stack)
-            && chains.have_no_user_frames();
+        let not_unwound = chains.are_of_other_processor();
         if not_unwound {
             chains.clear();
         }
@@ -277,7 +280,8 @@ impl Walk<'_> {
         let (of_frames, of_branches) = rest.split_at(chains.frames.len());
         let of_branches = branch_addresses.into_iter().zip(of_branches.iter().copied()).collect();
         let is_named = |file: &MappedFile| filter.dsos.iter().any(|name| file.is_called(name));
-        let named: Vec<bool> = survey.files.iter().chain(&more_files).map(is_named).collect();
+        let named: Vec<bool> =
+            survey.files.iter().map(Arc::as_ref).chain(&more_files).map(is_named).collect();
         let is_wanted =
             |location: Location| filter.dsos.is_empty() || named[location.file as usize];
         let hits =
