@@ -35,7 +35,7 @@ pub(crate) fn is_obfuscated(path: &str) -> bool {
     let (Some(method), Some(class)) = (parts.next(), parts.next()) else { return false };
     let is_unusual = class.starts_with(char::is_lowercase)
         || class.len() == 2 && class.ends_with(char::is_numeric);
-    (1..=2).contains(&method.len()) && class.len() <= 3 && is_unusual
+    method.len() <= 2 && method.starts_with(char::is_alphabetic) && class.len() <= 3 && is_unusual
 }
 
 pub(super) fn parameters(parameters: &str, detail: ParameterDetail) -> String {

@@ -13,7 +13,7 @@ use crate::code::java::is_platform;
 use crate::code::java::mapping::{Fit, MadeBy, Mapping, MappingProblem};
 use crate::diagnostic::Diagnostic;
 use crate::graph::bytecode::JavaName;
-use crate::names::{Name, is_obfuscated};
+use crate::names::{DEDUPED, Name, is_obfuscated};
 
 /// So many of the hottest Java methods decide whether a mapping fits.
 const MOST_EXAMINED: usize = 1024;
@@ -25,7 +25,7 @@ impl Profile {
         let methods: Vec<_> =
             of_apps.filter(|it| it.is_apps_method()).take(MOST_EXAMINED).collect();
         let fit = |mapping: &Mapping| {
-            mapping.fit(methods.iter().map(|it| (it.compiled_names()[0].as_str(), it.in_dex().0)))
+            mapping.fit(methods.iter().map(|it| (unmarked(&it.compiled_names()[0]), it.in_dex().0)))
         };
         let mut problem = None;
         let mut chosen = None;
@@ -71,27 +71,34 @@ fn beside(inputs: &Inputs) -> IndexSet<PathBuf> {
     files.chain(symfs).map(|folder: &Path| folder.join("mapping.txt")).collect()
 }
 
+/// Without the mark of code that several methods share.
+fn unmarked(name: &str) -> &str {
+    name.trim_start_matches(DEDUPED).trim_end_matches(DEDUPED).trim()
+}
+
 impl<'p> Function<'p> {
     /// Whether it is a Java method, compiled or not, that did not come with Android.
     fn is_apps_method(self) -> bool {
-        let path = &self.code_file().mapped.path;
-        let is_bytecode = [".apk", ".dex", ".jar", ".vdex"].iter().any(|end| path.ends_with(end));
-        if self.symbol().is_none()
-            || !(self.is_managed() || is_bytecode || !self.compilations().is_empty())
-        {
-            return false;
-        }
-        let name = &self.compiled_names()[0];
+        let Some(symbol) = self.symbol() else { return false };
+        let is_compiled = self.is_managed() || !self.compilations().is_empty();
         // A stripped odex has no names, but its dex files do.
-        self.is_managed()
-            && self.symbol().is_some_and(|symbol| symbol.name.is_empty())
-            && self.compilations().is_empty()
-            || Name::new(name).is_java() && !is_platform(JavaName::new(name).class)
+        if is_compiled && symbol.name.is_empty() && self.compilations().is_empty() {
+            return true;
+        }
+        let path = &self.code_file().mapped.path;
+        let is_bytecode = || {
+            !path.ends_with(".so")
+                && [".apk", ".dex", ".jar", ".vdex"].iter().any(|it| path.contains(it))
+        };
+        (is_compiled || is_bytecode()) && {
+            let name = unmarked(&self.compiled_names()[0]);
+            Name::new(name).is_java() && !is_platform(JavaName::new(name).class)
+        }
     }
 
     /// What wrote its dex file, and its full name there.
     fn in_dex(self) -> (MadeBy, Option<Arc<str>>) {
-        let name = &self.compiled_names()[0];
+        let name = unmarked(&self.compiled_names()[0]);
         let found = self.profile.java.as_ref().map(|java| java.named(name, self.in_oat_file()));
         found.map_or((MadeBy::Unknown, None), |method| (method.made_by(), method.name()))
     }
@@ -113,6 +120,11 @@ impl<'p> Function<'p> {
     /// The methods that it was made from, the most costly first.
     pub(super) fn original_names(self, mapping: &Mapping) -> Vec<String> {
         let compiled = self.compiled_names();
+        // The mark must stay, since the code is also that of methods which are not named.
+        let name = unmarked(&compiled[0]);
+        if name != compiled[0] {
+            return vec![compiled[0].replacen(name, &mapping.original_path(name), 1)];
+        }
         let full = self.in_dex().1.filter(|_| !compiled[0].ends_with(')'));
         let mut names: IndexSet<String> = match full {
             Some(full) => mapping.original_names(&full).into_iter().collect(),

@@ -67,7 +67,8 @@ impl<'p> MethodView<'p> {
             Origin::MachineCode => "recovered from machine code",
         };
         let doubt = if method.is_unverified() { ", unverified" } else { "" };
-        format!("{} at {:#x}, {isa}, {origin}{doubt}", method.file_name(), method.address().0)
+        let name = method.obfuscated_name().map(|name| format!("{name} in ")).unwrap_or_default();
+        format!("{name}{} at {:#x}, {isa}, {origin}{doubt}", method.file_name(), method.address().0)
     }
 
     pub(crate) fn figures(self, part: &Costs) -> Figures<'p> {

@@ -217,6 +217,7 @@ fn proguards_overloads_are_told_apart_by_their_types() {
         ("int a.a.a(a.b)", "int shop.Cart.total(shop.Item)"),
         ("int a.a.a(long)", "int shop.Cart.count(long)"),
         ("a.a.a", "shop.Cart.a"),
+        ("[DEDUPED] a.a.?", "[DEDUPED] shop.Cart.?"),
     ] {
         let sandbox = Sandbox::new();
         sandbox

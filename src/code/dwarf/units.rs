@@ -1,5 +1,6 @@
 //! Finds the unit that describes an address, or that a reference leads to.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use gimli::{AbbreviationsCacheStrategy, AttributeValue, DebugInfoOffset, UnitOffset};
@@ -8,6 +9,11 @@ use super::files::{DebugFiles, Dwarf, Reader, Skeleton, split_unit};
 use super::lines::compilation_dir;
 use super::ranges::{MOST_RANGES, RangeMap, each_range};
 use super::unit::{Unit, UnitKind};
+
+/// Any number of units can name one long line table, and each gets a copy of its file names.
+const MOST_FILE_NAMES: usize = 16 << 20;
+/// Units overlap only where a linker has folded equal code.
+const MOST_OVERLAPS: usize = 16;
 
 pub(super) struct Units<'a> {
     files: &'a DebugFiles,
@@ -37,17 +43,25 @@ struct UnitList<'a> {
     dwarf: Arc<Dwarf<'a>>,
     headers: Vec<gimli::UnitHeader<Reader<'a>>>,
     units: Vec<OnceLock<Option<Box<Unit<'a>>>>>,
+    /// How many file names its open units hold.
+    file_names: AtomicUsize,
 }
 
 impl<'a> UnitList<'a> {
     fn new(kind: UnitKind, dwarf: Arc<Dwarf<'a>>) -> Self {
         let headers: Vec<_> = dwarf.units().map_while(Result::ok).collect();
-        Self { kind, dwarf, units: headers.iter().map(|_| OnceLock::new()).collect(), headers }
+        let units = headers.iter().map(|_| OnceLock::new()).collect();
+        Self { kind, dwarf, units, headers, file_names: AtomicUsize::new(0) }
     }
 
     fn get(&self, index: usize) -> Option<&Unit<'a>> {
         let open = || {
+            if self.file_names.load(Ordering::Relaxed) > MOST_FILE_NAMES {
+                return None;
+            }
             let parsed = self.dwarf.unit(self.headers[index]).ok()?;
+            let names = parsed.line_program.as_ref().map_or(0, |it| it.header().file_names().len());
+            self.file_names.fetch_add(names, Ordering::Relaxed);
             Some(Box::new(Unit::new(self.kind, Arc::clone(&self.dwarf), parsed)))
         };
         self.units[index].get_or_init(open).as_deref()
@@ -94,8 +108,8 @@ impl<'a> Units<'a> {
         let covers = |index: &&usize| {
             self.main.get(**index).is_some_and(|unit| unit.lines().around(address).is_some())
         };
-        let index = (self.listed.at(address).find(covers))
-            .or_else(|| self.unlisted().at(address).find(covers))?;
+        let index = (self.listed.at(address).take(MOST_OVERLAPS).find(covers))
+            .or_else(|| self.unlisted().at(address).take(MOST_OVERLAPS).find(covers))?;
         self.compilation(*index)
     }
 

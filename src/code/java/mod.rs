@@ -199,11 +199,10 @@ impl JavaMethod {
     }
 
     pub(crate) fn made_by(&self) -> MadeBy {
-        let class = |(scope, name): &(Scope, Arc<str>)| scope.class(JavaName::new(name).class);
-        match self.found.as_ref().and_then(class) {
-            Some(class) => class.marker.map_id.clone().map_or(MadeBy::Other, MadeBy::R8),
-            None => MadeBy::Unknown,
-        }
+        let Some((scope, name)) = &self.found else { return MadeBy::Unknown };
+        let Some(class) = scope.class(JavaName::new(name).class) else { return MadeBy::Unknown };
+        let is_proven = scope.class_path.unverified(scope.home).is_none();
+        class.marker.map_id.clone().map_or(MadeBy::Other, |id| MadeBy::R8 { id, is_proven })
     }
 
     /// Its app's bytecode, if that was found.

@@ -100,7 +100,7 @@ impl Text {
             && ![before, here, after].into_iter().all(is_in_word)
     }
 
-    /// Whether the function's name is on its line. `None` if a macro may have made the function.
+    /// Whether the function's name is on its line. `None` if it need not be, as with a macro.
     pub(super) fn declares(&self, function: &Declaration) -> Option<bool> {
         let Some(code) = self.code_on(function.line) else { return Some(false) };
         let words = || code.split(|c| !is_in_word(c)).filter(|word| word.len() > 1);
@@ -114,7 +114,9 @@ impl Text {
         let may_be_macro = code.contains(['!', '#', '$'])
             || starts_with_call
             || words().any(|word| is_constant(word) || is_renamed(word));
-        (!may_be_macro).then_some(false)
+        // GCC gives the line of a qualified name's class, which can come before that of the name.
+        let goes_on = code.trim_end().ends_with([':', ',', '<', '>']);
+        (!may_be_macro && !goes_on).then_some(false)
     }
 }
 

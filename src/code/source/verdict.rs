@@ -79,7 +79,7 @@ impl Fit {
     fn of(Compiled { file, evidence, .. }: &Compiled, text: &Text) -> Self {
         let extension = file.rsplit('.').next().unwrap_or_default();
         let has_columns = WITH_COLUMNS.contains(&extension);
-        let (mut misses, mut columns, mut names) = (0, 0, 0);
+        let (mut misses, mut columns, mut names, mut lost_names) = (0, 0, 0, 0);
         for &(line, column) in &evidence.positions {
             // Code that stands for a whole file gets line 1. Kotlin gives lines past the end to what
             // it inlines, and can give the line of a declaration's comment to what it generates.
@@ -96,10 +96,12 @@ impl Fit {
         for function in &evidence.functions {
             match text.declares(function) {
                 Some(true) => names += 1,
-                Some(false) => misses += 1,
+                Some(false) => lost_names += 1,
                 None => {}
             }
         }
+        // Among many functions there can be one that a macro has renamed beyond recognition.
+        misses += lost_names - lost_names.min(names / 20);
         Self { misses, is_convincing: names > 1 || columns >= CONVINCING_COLUMNS }
     }
 }

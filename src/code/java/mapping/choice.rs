@@ -9,8 +9,8 @@ use super::file::Mapping;
 pub(crate) enum MadeBy {
     /// Its dex file is not at hand.
     Unknown,
-    /// R8, with the mapping of this id.
-    R8(String),
+    /// R8, with the mapping of this id. Only an odex or a vdex proves that the dex file ran.
+    R8 { id: String, is_proven: bool },
     /// D8, perhaps after ProGuard.
     Other,
 }
@@ -42,27 +42,32 @@ impl Mapping {
     /// Whether it can be the mapping of a dex file. It is for certain only if it has an id.
     pub(crate) fn is_for(&self, made_by: &MadeBy) -> bool {
         match (made_by, &self.id) {
-            (MadeBy::R8(wanted), Some(id)) => wanted == id,
+            (MadeBy::R8 { id: wanted, .. }, Some(id)) => wanted == id,
             (MadeBy::Other, None) | (MadeBy::Unknown, _) => true,
-            (MadeBy::R8(_), None) | (MadeBy::Other, Some(_)) => false,
+            (MadeBy::R8 { .. }, None) | (MadeBy::Other, Some(_)) => false,
         }
     }
 
     /// `methods` are names with their dex files. They may be of several apps, of which one will do.
     /// Where no id settles it, the mapping must have nearly all of the obfuscated names.
     pub(crate) fn fit<'a>(&self, methods: impl Iterator<Item = (&'a str, MadeBy)>) -> Fit {
-        let (mut possible, mut has_other_dex) = (Vec::new(), false);
+        let (mut possible, mut has_own_dex, mut has_other_dex) = (Vec::new(), false, false);
         for (name, made_by) in methods {
             match made_by {
                 _ if !self.is_for(&made_by) => has_other_dex = true,
-                MadeBy::R8(_) => return Fit::Verified,
-                _ => possible.push(name),
+                MadeBy::R8 { is_proven: true, .. } => return Fit::Verified,
+                _ => {
+                    has_own_dex |= matches!(made_by, MadeBy::R8 { .. });
+                    possible.push(name);
+                }
             }
         }
         let listed: Vec<bool> = possible.iter().filter_map(|name| self.has_method(name)).collect();
         let missing = listed.iter().filter(|&&is_listed| !is_listed).count();
-        if missing * 10 > listed.len() || has_other_dex && listed.is_empty() {
+        if missing * 10 > listed.len() || has_other_dex && !has_own_dex && listed.is_empty() {
             Fit::OtherBuild
+        } else if has_own_dex {
+            Fit::Verified
         } else {
             Fit::Unverified
         }
