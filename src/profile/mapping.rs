@@ -125,7 +125,7 @@ impl<'p> Function<'p> {
         if name != compiled[0] {
             return vec![compiled[0].replacen(name, &mapping.original_path(name), 1)];
         }
-        let full = self.in_dex().1.filter(|_| !compiled[0].ends_with(')'));
+        let full = if name.ends_with(')') { None } else { self.in_dex().1 };
         let mut names: IndexSet<String> = match full {
             Some(full) => mapping.original_names(&full).into_iter().collect(),
             None => compiled.iter().flat_map(|name| mapping.original_names(name)).collect(),

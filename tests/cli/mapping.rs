@@ -260,3 +260,18 @@ fn kotlin_files_are_found_by_package_in_any_folder() {
     sandbox.write("app/stock/Jobs.kt", source("Jobs.kt"));
     assert!(shows("Audit.run", "Hashing.hash(catalog.sold)"));
 }
+
+#[test]
+fn a_damaged_mapping_costs_only_names_and_lines() {
+    let sandbox = sampled("pc-lines", "Checkout.run");
+    let (events, whole) =
+        (sandbox.report("")["events"].clone(), text_of("pc-lines", "mapping.txt"));
+    for damaged in [
+        whole[..whole.len() / 5].to_owned(),
+        whole.replace(":24 ->", ":4294967295:0 ->").replace("    14:24:", "    4294967295:0:"),
+        whole.replace("(int)", "(int").replace("\"}", ""),
+    ] {
+        sandbox.write("mapping.txt", damaged);
+        assert_eq!(sandbox.report("")["events"], events);
+    }
+}

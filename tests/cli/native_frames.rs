@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use object::{Object, ObjectSection};
 use serde_json::Value;
 
 use crate::source_text::sampled;
 use crate::support::{Sandbox, instructions, items, method, testdata};
 
 /// An instruction's frames, innermost first.
-pub fn stack<'a>(method: &'a Value, instruction: &Value) -> Vec<&'a Value> {
+pub(crate) fn stack<'a>(method: &'a Value, instruction: &Value) -> Vec<&'a Value> {
     let frame = |index: &Value| Some(&method["frames"][index.as_u64()? as usize]);
     std::iter::successors(frame(&instruction["frame"]), |inner| frame(&inner["parent"])).collect()
 }
@@ -85,5 +86,28 @@ fn the_standard_library_is_charged_to_the_line_that_called_it() {
         assert!(own.iter().all(|line| line.starts_with(file)), "{own:?}");
         // The innermost of the user's frames wins: here the body of `mix`, or the sum.
         assert!(own.contains(if build == "rust" { "work.rs:5" } else { "work.cpp:6" }), "{own:?}");
+    }
+}
+
+#[test]
+fn damaged_debug_info_costs_only_frames() {
+    let sandbox = sampled("gcc", "gcc");
+    let costs = method(&sandbox.report(""), "digest")["costs"].clone();
+    let whole = std::fs::read(sandbox.path("gcc.so")).unwrap();
+    let file = object::File::parse(&whole[..]).unwrap();
+    for name in [".debug_abbrev", ".debug_aranges", ".debug_info", ".debug_line", ".debug_rnglists"]
+    {
+        let (start, size) = file.section_by_name(name).unwrap().file_range().unwrap();
+        for (skipped, step, byte) in [(0, 1, 0xff), (size / 2, 7, 1), (size * 3 / 4, 31, 0x80)] {
+            let mut damaged = whole.clone();
+            let places = (start + skipped..start + size).step_by(step);
+            places.for_each(|at| damaged[at as usize] = byte);
+            sandbox.write("gcc.so", damaged).copy("work.cpp", &testdata("lines/work.cpp"));
+            assert_eq!(
+                method(&sandbox.report("--embed-source"), "digest")["costs"],
+                costs,
+                "{name}"
+            );
+        }
     }
 }

@@ -9,7 +9,7 @@ use crate::support::{Sandbox, recording, testdata};
 const TEXT: &str = "+ mix(x); }";
 
 /// A sandbox with `testdata/lines/BUILD.so`, and a sample on each address that `table` lists.
-pub fn sampled(build: &str, table: &str) -> Sandbox {
+pub(crate) fn sampled(build: &str, table: &str) -> Sandbox {
     let rows = std::fs::read_to_string(testdata(&format!("lines/{table}.tsv"))).unwrap();
     let addresses =
         rows.lines().map(|row| u64::from_str_radix(row.split('\t').next().unwrap(), 16).unwrap());

@@ -84,7 +84,9 @@ pub(super) fn function_name<'a>(
 fn qualified_name<'a>(units: &Units<'a>, unit: &Unit<'a>, offset: UnitOffset) -> Option<String> {
     let mut parts: Vec<String> = Vec::new();
     let mut next = Entry::read(unit, offset);
-    while let Some(entry) = next.filter(|_| parts.len() < MOST_SCOPES) {
+    while parts.len() < MOST_SCOPES
+        && let Some(entry) = next
+    {
         let origins: Vec<_> = entry.with_origins(units).collect();
         let declaration = origins.last()?;
         let name = origins.iter().find_map(|entry| entry.text(gimli::DW_AT_name));

@@ -134,7 +134,8 @@ impl Class {
     /// The same, unless there are several.
     pub(super) fn only_method_like(&self, wanted: JavaName) -> Option<&Method> {
         let mut methods = self.methods_like(wanted);
-        methods.next().filter(|_| methods.next().is_none())
+        let (Some(method), None) = (methods.next(), methods.next()) else { return None };
+        Some(method)
     }
 
     /// What a stack trace would show: the line table's line, or the dex pc in a method that R8

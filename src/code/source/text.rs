@@ -96,8 +96,9 @@ impl Text {
             index.and_then(|index| code.as_bytes().get(index)).map_or(' ', |&byte| byte.into())
         };
         let [before, here, after] = [column - 1, column, column.saturating_add(1)].map(at);
-        !(before.is_whitespace() && here.is_whitespace())
-            && ![before, here, after].into_iter().all(is_in_word)
+        let is_in_space = before.is_whitespace() && here.is_whitespace();
+        let is_inside_word = [before, here, after].into_iter().all(is_in_word);
+        !is_in_space && !is_inside_word
     }
 
     /// Whether the function's name is on its line. `None` if it need not be, as with a macro.

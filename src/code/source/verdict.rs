@@ -138,9 +138,10 @@ fn was_edited(compiled: &Compiled, path: &Path) -> bool {
 /// Whether the file that was compiled is still in its place, unchanged, and has another size.
 fn differs_from_original(compiled: &Compiled, text: &Text) -> bool {
     let original = Path::new(compiled.file);
-    let Some(metadata) = original.metadata().ok().filter(|_| original.is_absolute()) else {
+    if original.is_relative() {
         return false;
-    };
+    }
+    let Ok(metadata) = original.metadata() else { return false };
     metadata.modified().ok().zip(built(compiled)).is_some_and(|(written, built)| written <= built)
         && !text.has_size(metadata.len())
 }

@@ -36,7 +36,9 @@ impl<'a> Index<'a> {
             .filter(|&at| text.get(at).is_some_and(|byte| !b" \t\r\n#".contains(byte)))
             .peekable();
         let mut classes = Vec::new();
-        while let Some(start) = starts.next().filter(|_| classes.len() < MOST_CLASSES) {
+        while classes.len() < MOST_CLASSES
+            && let Some(start) = starts.next()
+        {
             let whole = &text[start..starts.peek().copied().unwrap_or(text.len())];
             let (line, text) = whole.split_at(memchr::memchr(b'\n', whole).unwrap_or(whole.len()));
             if let Some((original, obfuscated)) = class_names(line) {

@@ -31,7 +31,7 @@ pub(super) fn inherit(body: &Body, known: &[Vec<Place>]) -> Vec<Option<Inherited
             straight_from = None;
         }
         chosen.push(if let Some(own) = flow.own(index) {
-            straight_from = Some(own).filter(|_| !flow.is_accessor(index));
+            straight_from = if flow.is_accessor(index) { None } else { Some(own) };
             Some(own)
         } else if straight_from.is_some() {
             // Most callees end in some arithmetic on what their last load or division gave.

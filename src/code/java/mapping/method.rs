@@ -71,7 +71,9 @@ impl<'m, 'a> Method<'m, 'a> {
             Some(stretch.origins.iter().rfind(|origin| !members.is_synthesized(origin))?.method)
         });
         let mut originals: IndexSet<_> = written.collect();
-        if let Some(made) = self.own.first().filter(|_| originals.is_empty()) {
+        if originals.is_empty()
+            && let Some(made) = self.own.first()
+        {
             // R8 names the class of what it makes after moving that class to another package.
             originals.insert(Original { class: self.class.original, ..made.outermost() });
         }

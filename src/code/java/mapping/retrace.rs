@@ -92,8 +92,10 @@ fn bytecodes<'a>(
         operations[at].can_throw() || !lines_are_pcs && at > 0 && lines[at] != lines[at - 1]
     };
     let outline_lines = |at: usize| {
-        let is_call = matches!(operations[at].action, Action::Call(_));
-        let stretch = lines[at].filter(|_| is_call).and_then(|line| method.stretch_at(line));
+        let stretch = match operations[at].action {
+            Action::Call(_) => lines[at].and_then(|line| method.stretch_at(line)),
+            _ => None,
+        };
         stretch.map_or(&[][..], |stretch| &stretch.outline_lines)
     };
     // The call of an outline has no line of its own. That of the outline's start comes closest.
