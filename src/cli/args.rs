@@ -167,6 +167,10 @@ pub(super) struct Shared {
     #[arg(long, value_name = "FILE", visible_alias = "proguard-mapping-file")]
     mapping: Option<PathBuf>,
 
+    /// A copy of /proc/kallsyms, for the names of kernel functions
+    #[arg(long, value_name = "FILE")]
+    kallsyms: Option<PathBuf>,
+
     /// Where source files are; may repeat [default: the working directory]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     source_dir: Vec<PathBuf>,
@@ -262,6 +266,7 @@ impl Shared {
             dump: self.cfg,
             symfs: self.symfs,
             mapping: self.mapping,
+            kallsyms: self.kallsyms,
             events: self.events.into_iter().filter(|event| !event.trim().is_empty()).collect(),
             primary_event: self.primary_event,
             filter: Filter {

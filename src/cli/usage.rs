@@ -28,5 +28,11 @@ pub(super) fn destination<'a>(
 }
 
 pub(super) fn named_files(inputs: &Inputs) -> impl Iterator<Item = &PathBuf> + Clone {
-    inputs.recordings.iter().chain(&inputs.dump).chain(&inputs.symfs).chain(&inputs.mapping)
+    inputs
+        .recordings
+        .iter()
+        .chain(&inputs.dump)
+        .chain(&inputs.symfs)
+        .chain(&inputs.mapping)
+        .chain(&inputs.kallsyms)
 }

@@ -9,6 +9,7 @@ mod eh_frame;
 mod elf;
 mod identity;
 pub(crate) mod java;
+pub(crate) mod kallsyms;
 mod library;
 mod locate;
 mod oat;

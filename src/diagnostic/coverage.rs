@@ -85,6 +85,12 @@ pub(crate) fn explain_gap(gap: &Gap, file: &str, sources: GraphSources) -> Strin
         Gap::OnlyPerfMap(runtime) => {
             format!("ran in JIT code that a perf map only names; for graphs, {}", inject(*runtime))
         }
+        Gap::NoKernelSymbols => {
+            "ran in the kernel; for names, pass its /proc/kallsyms with --kallsyms".to_owned()
+        }
+        Gap::HiddenKernel => "ran in the kernel, whose addresses kptr_restrict hides; for names, \
+                              copy /proc/kallsyms as root and pass it with --kallsyms"
+            .to_owned(),
         Gap::Namesakes => format!(
             "ran in {file}, which cannot be told from another file of that name; pass each with \
              --symfs, in a folder named as its own was"

@@ -10,7 +10,9 @@ mod java;
 mod mapping;
 mod profile;
 mod recording;
+mod unwinding;
 
 pub(crate) use coverage::{explain_gap, explain_no_samples, explain_origin};
 pub(crate) use events::EventNote;
 pub(crate) use profile::{Audience, Diagnostic, IsaConflict, Severity};
+pub(crate) use unwinding::UnwindingProblem;

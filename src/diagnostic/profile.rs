@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::events::EventNote;
+use super::unwinding::UnwindingProblem;
 use crate::code::Mismatch;
 use crate::code::java::JavaProblem;
 use crate::code::java::mapping::MappingProblem;
@@ -52,6 +53,14 @@ pub(crate) enum Diagnostic {
         path: PathBuf,
         percent: u8,
     },
+    /// So many percent of a recording's stacks could not be unwound to their end.
+    Unwinding {
+        path: PathBuf,
+        percent: u8,
+        problem: UnwindingProblem,
+    },
+    /// The list that --kallsyms names does not fit a recording.
+    OtherKernel(PathBuf),
 
     DumpCutOff(PathBuf),
     StaleDump {
@@ -111,13 +120,13 @@ impl Diagnostic {
         match self {
             Self::Recording { .. } => ("recording", Warning),
             Self::Events(_) => ("events", Note),
-            Self::BrokenChains { .. } => ("broken-call-chains", Warning),
+            Self::BrokenChains { .. } | Self::Unwinding { .. } => ("broken-call-chains", Warning),
             Self::DumpCutOff(_) => ("dump-cut-off", Warning),
             Self::StaleDump { .. } => ("stale-dump", Warning),
             Self::DumpOfOtherIsa { .. } => ("dump-of-other-isa", Warning),
             Self::UnreadablePasses(_) => ("unreadable-passes", Warning),
             Self::DumpNotCompared(_) | Self::Unverified(_) => ("unverified", Note),
-            Self::AnotherBuild { .. } => ("another-build", Warning),
+            Self::AnotherBuild { .. } | Self::OtherKernel(_) => ("another-build", Warning),
             Self::SourceWithheld(_) => ("source-withheld", Note),
             Self::Mapping(MappingProblem::Missing | MappingProblem::NotProven(_)) => {
                 ("obfuscated", Note)
@@ -164,8 +173,17 @@ impl Diagnostic {
             Self::Events(note) => note.words(!is_shared),
             Self::BrokenChains { path, percent } => format!(
                 "{}: {percent} % of the call chains break off at once, so total costs are too low \
-                 and callers are missing; build with frame pointers, or record with simpleperf -g",
+                 and callers are missing; build with frame pointers, or record with --call-graph dwarf",
                 input(path, "the recording")
+            ),
+            Self::Unwinding { path, percent, problem } => format!(
+                "{}: {percent} % of the stacks break off {problem}",
+                input(path, "the recording")
+            ),
+            Self::OtherKernel(path) => format!(
+                "{} was not used: its symbols do not span the kernel that was recorded, so it is of \
+                 another. Pass that one's /proc/kallsyms",
+                found(path)
             ),
             Self::DumpCutOff(path) => format!(
                 "{}the dump is cut off, so only its whole compilations were used; let the compiler \

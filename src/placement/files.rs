@@ -24,6 +24,8 @@ pub(crate) struct CodeFile {
     pub(crate) rejected: Vec<(PathBuf, Mismatch)>,
     /// Those files themselves, if no other was found. A dump may be of one of them.
     pub(super) other_builds: Vec<Elf>,
+    /// For the kernel or a module, why no list of its symbols is used.
+    pub(super) kernel_gap: Option<Gap>,
 }
 
 /// The symbols that the recorder stored. They are of the file that ran, whatever became of it.
@@ -55,6 +57,7 @@ impl CodeFile {
             binary: None,
             rejected: Vec::new(),
             other_builds: Vec::new(),
+            kernel_gap: None,
         }
     }
 
@@ -118,6 +121,7 @@ impl CodeFile {
         Err(match kind {
             _ if absence == NoSymbol::Reused => Gap::ReusedAddress(self.runtime),
             Kind::Jit if self.mapped.contents != Contents::Jit => Gap::NoPerfMap(self.runtime),
+            _ if let Some(gap) = &self.kernel_gap => gap.clone(),
             _ if self.found.is_some() => Gap::BetweenFunctions(kind),
             Kind::NotDumped | Kind::BootImage | Kind::Native | Kind::Runtime
                 if let Some(gap) = self.rejection() =>

@@ -64,6 +64,9 @@ pub(crate) enum Gap {
     NoPerfMap(Option<Runtime>),
     /// JIT code that a perf map names, of a runtime that writes no dump.
     OnlyPerfMap(Runtime),
+    NoKernelSymbols,
+    /// `kptr_restrict` hid the kernel's addresses from the recorder, or hides them now.
+    HiddenKernel,
     StaleDump,
     OtherBuild,
     /// Several files of one name, and nothing says which ran where.
@@ -91,6 +94,7 @@ impl Gap {
             | Self::NoDisassembly(kind)
             | Self::Deduplicated(kind)
             | Self::OtherIsa(kind) => kind,
+            Self::NoKernelSymbols | Self::HiddenKernel => Kind::Kernel,
             Self::NoEqualListing => Kind::NotDumped,
             Self::NoPerfMap(_) | Self::OnlyPerfMap(_) => Kind::Jit,
             Self::StaleDump | Self::OtherBuild => Kind::Stale,

@@ -20,6 +20,7 @@ use crate::recording::Location;
 use crate::text::file_name;
 pub(crate) use files::CodeFile;
 use gap::{Gap, Kind};
+pub(crate) use search::is_of_other_kernel;
 pub(crate) use symbolize::symbolize;
 
 pub(crate) struct Placement {

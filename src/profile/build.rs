@@ -1,5 +1,7 @@
 //! From input files to a profile: read, place, and rank.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use indicatif::ProgressBar;
 
@@ -12,6 +14,7 @@ use super::{doubts, record};
 use crate::code::Locator;
 use crate::code::java::Java;
 use crate::code::java::mapping::Mapping;
+use crate::code::kallsyms::Kallsyms;
 use crate::code::source::SourceFolders;
 use crate::placement::gap::GraphSources;
 use crate::placement::{self, Outcome, matching, unwinding};
@@ -26,7 +29,9 @@ impl Profile {
         progress: &ProgressBar,
     ) -> Result<Self> {
         let mapping = inputs.mapping.as_deref().map(Mapping::open).transpose()?;
-        let locator = Locator::new(&inputs.symfs, inputs.recordings.iter().chain(&inputs.dump));
+        let mut locator = Locator::new(&inputs.symfs, inputs.recordings.iter().chain(&inputs.dump));
+        locator.kallsyms =
+            inputs.kallsyms.as_deref().map(Kallsyms::open).transpose()?.map(Arc::new);
         let (mut recordings, dump) = inputs.read(depth, &locator, progress)?;
         let events = events::gather(&recordings, &inputs.events)?;
         let graph_sources = GraphSources {
@@ -45,6 +50,9 @@ impl Profile {
             placement = symbolize(&recordings);
         }
         let mut diagnostics = doubts::about_recordings(&recordings, &events);
+        diagnostics.extend(
+            locator.kallsyms.as_ref().and_then(|it| doubts::about_kallsyms(it, &recordings)),
+        );
         if let Some(dump) = &dump {
             matching::match_dump(&mut placement, dump)?;
             // Where the dump does not fit shows only until machine code fills in for it.

@@ -8,13 +8,14 @@ use indexmap::IndexSet;
 use super::events::{self, Event};
 use super::inputs::Inputs;
 use crate::code::Identity;
+use crate::code::kallsyms::Kallsyms;
 use crate::costs::percent;
 use crate::diagnostic::{Diagnostic, IsaConflict};
 use crate::dump::Dump;
 use crate::graph::Isa;
 use crate::names::Name;
 use crate::placement::gap::{Gap, Kind};
-use crate::placement::{CodeFile, Outcome, Placement};
+use crate::placement::{CodeFile, Outcome, Placement, is_of_other_kernel};
 use crate::recording::{Contents, Ending, Location, Origin, Recording};
 
 pub(super) fn about_recordings(recordings: &[Recording], events: &[Event]) -> Vec<Diagnostic> {
@@ -26,6 +27,7 @@ pub(super) fn about_recordings(recordings: &[Recording], events: &[Event]) -> Ve
         diagnostics
             .extend(problems.map(|problem| Diagnostic::Recording { path: path.clone(), problem }));
         diagnostics.extend(broken_chains(recording));
+        diagnostics.extend(super::unwinding::doubts(recording));
     }
     diagnostics
 }
@@ -56,6 +58,12 @@ fn broken_chains(recording: &Recording) -> Option<Diagnostic> {
     );
     let path = recording.path.clone();
     (share >= TOO_MANY).then(|| Diagnostic::BrokenChains { path, percent: share.round() as u8 })
+}
+
+pub(super) fn about_kallsyms(list: &Kallsyms, recordings: &[Recording]) -> Option<Diagnostic> {
+    let mut kernels = recordings.iter().filter_map(|recording| recording.kernel.as_ref());
+    let path = list.path()?.to_owned();
+    kernels.any(|kernel| is_of_other_kernel(list, kernel)).then_some(Diagnostic::OtherKernel(path))
 }
 
 pub(super) fn about_dump(

@@ -22,6 +22,8 @@ pub struct Inputs {
     pub symfs: Vec<PathBuf>,
     /// The mapping that R8 or ProGuard wrote for the app.
     pub mapping: Option<PathBuf>,
+    /// A copy of `/proc/kallsyms` from the recorded kernel.
+    pub kallsyms: Option<PathBuf>,
     /// The events to use, in any usual spelling. Empty means all.
     pub events: Vec<String>,
     /// The event behind hotness and ranking.

@@ -26,6 +26,7 @@ mod source;
 mod stacks;
 mod sums;
 mod threads;
+mod unwinding;
 
 pub(crate) use crate::costs::{Costs, ENOUGH_SAMPLES, Hotness, percent};
 pub(crate) use crate::placement::gap::Kind;

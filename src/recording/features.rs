@@ -33,6 +33,7 @@ pub(super) struct Features {
     /// Whether the recorder's command line asks for unwinding, if the recorder is simpleperf.
     pub(super) asks_for_unwinding: bool,
     pub(super) machine: Option<String>,
+    pub(super) kernel_release: Option<String>,
     pub(super) host: Option<String>,
     pub(super) wall_clock: Option<WallClock>,
     pub(super) build_ids: std::collections::HashMap<DsoKey, Vec<u8>>,
@@ -50,6 +51,7 @@ impl Features {
         [
             F::BUILD_ID,
             F::HOSTNAME,
+            F::OSRELEASE,
             F::ARCH,
             F::CMDLINE,
             F::EVENT_DESC,
@@ -69,6 +71,10 @@ impl Features {
             Feature::ARCH => cursor.sized().map(|machine| self.machine = Some(unpadded(machine))),
             Feature::HOSTNAME => {
                 self.host = cursor.sized().map(unpadded);
+                Some(())
+            }
+            Feature::OSRELEASE => {
+                self.kernel_release = cursor.sized().map(unpadded);
                 Some(())
             }
             Feature::CMDLINE => {

@@ -40,7 +40,7 @@ pub(crate) struct MappedFile {
     /// Whether it stands for a perf map that simpleperf stored. No map record leads to it, and it
     /// names its process's code wherever no compiled file does.
     pub(super) is_stored_perf_map: bool,
-    /// What to add to an offset to get the address of a stored symbol.
+    /// What to add to an offset to get the address of a stored symbol, or of a kernel module's.
     bias: u64,
     /// The file offsets that were mapped as code.
     pub(crate) extents: Vec<Range<u64>>,
@@ -127,6 +127,10 @@ impl MappedFile {
         }
     }
 
+    pub(crate) fn is_module(&self) -> bool {
+        self.contents == Contents::Kernel && self.path_bytes != KERNEL_PATH
+    }
+
     /// The stored symbol that holds `address`.
     pub(crate) fn stored_symbol(&self, address: Address) -> Option<&Symbol> {
         // Every oat file has these, and they span all of its methods.
@@ -169,7 +173,7 @@ pub(super) struct Map {
 pub(super) const UNKNOWN_FILE: u32 = 0;
 pub(super) const KERNEL_FILE: u32 = 1;
 pub(super) const GUEST_FILE: u32 = 2;
-const KERNEL_PATH: &[u8] = b"[kernel.kallsyms]";
+pub(super) const KERNEL_PATH: &[u8] = b"[kernel.kallsyms]";
 
 /// What tells two mapped files apart, besides their inodes.
 #[derive(PartialEq, Eq, Hash)]
@@ -178,7 +182,8 @@ struct Key {
     contents: Contents,
     build_id: Option<Vec<u8>>,
     /// Linux perf does not say which of an APK's libraries it mapped, so the offset stands for it.
-    offset_in_apk: u64,
+    /// For a kernel module this is its address, which differs each time that it is loaded.
+    position: u64,
 }
 
 pub(super) struct Files {
@@ -198,7 +203,7 @@ impl Files {
             (KERNEL_PATH, Contents::Kernel),
             (b"[guest]", Contents::Guest),
         ] {
-            let key = Key { path: path.to_vec(), contents, build_id: None, offset_in_apk: 0 };
+            let key = Key { path: path.to_vec(), contents, build_id: None, position: 0 };
             files.find_or_add(key, None);
         }
         files
@@ -207,16 +212,23 @@ impl Files {
     /// The location at the start of `map`.
     pub(super) fn add(&mut self, map: Map, features: &Features) -> Location {
         let (path, contents, offset) = classify(&map, features);
+        let is_module = contents == Contents::Kernel && path != KERNEL_PATH;
         let is_compiled = contents == Contents::Compiled;
-        let mut key = Key { path: path.to_vec(), contents, build_id: None, offset_in_apk: 0 };
+        let mut key = Key { path: path.to_vec(), contents, build_id: None, position: 0 };
         let mut inode = None;
         if is_compiled {
             key.build_id = map.build_id.filter(|id| is_build_id(id));
-            key.offset_in_apk = if is_archive(&key.path) { offset } else { 0 };
+            key.position = if is_archive(&key.path) { offset } else { 0 };
             inode = map.inode;
+        }
+        if is_module {
+            key.position = map.range.start;
         }
         let index = self.find_or_add(key, inode);
         let file = &mut self.list[index as usize];
+        if is_module {
+            file.bias = map.range.start;
+        }
         let extent = offset..offset.saturating_add(map.range.end - map.range.start);
         if map.executable && is_compiled && file.extents.last() != Some(&extent) {
             file.extents.push(extent);

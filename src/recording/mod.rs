@@ -15,6 +15,7 @@ mod features;
 mod files;
 mod filter;
 mod huge_pages;
+mod kernel;
 mod maps;
 mod parts;
 mod processes;
@@ -46,6 +47,7 @@ pub(crate) use events::{Cores, RecordedEvent};
 pub(crate) use features::WallClock;
 pub(crate) use files::{Contents, Inode, Location, MappedFile};
 pub use filter::Filter;
+pub(crate) use kernel::Kernel;
 use processes::Process;
 pub(crate) use processes::Runtime;
 pub(crate) use spelling::canonical_event;
@@ -70,6 +72,8 @@ pub(crate) struct Recording {
     pub(crate) threads: Vec<Thread>,
     pub(crate) events: Vec<RecordedEvent>,
     pub(crate) files: Vec<Arc<MappedFile>>,
+    /// Known only if call chains were read.
+    pub(crate) kernel: Option<Kernel>,
     pub(crate) hits: Vec<Hit>,
     /// The distinct call chains as indices into `frames`, nearest caller first.
     pub(crate) chains: ChainList,
@@ -200,6 +204,7 @@ impl Recording {
                 .into_iter()
                 .chain(tally.more_files.into_iter().map(Arc::new))
                 .collect(),
+            kernel: survey.kernel,
             hits: tally.hits,
             chains: tally.chains,
             frames: tally.frames,

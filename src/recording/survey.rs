@@ -19,8 +19,9 @@ use super::container::Container;
 use super::deferred::{CALLCHAIN_DEFERRED, DeferredChains};
 use super::events::{self, RecordedEvent};
 use super::features::{Features, WallClock};
-use super::files::{Files, Inode, Map, MappedFile};
+use super::files::{Files, Inode, KERNEL_FILE, Map, MappedFile};
 use super::huge_pages;
+use super::kernel::Kernel;
 use super::parts::Parts;
 use super::processes::{self, Process};
 use super::records::{self, Record};
@@ -59,6 +60,7 @@ pub(super) struct Survey {
     pub(super) origin_of_chains: Origin,
     /// There is just one unless chains are wanted, and samples hold copies of their stacks.
     pub(super) parts: Parts,
+    pub(super) kernel: Option<Kernel>,
     pub(super) has_hardware_trace: bool,
     pub(super) by_simpleperf: bool,
 }
@@ -81,6 +83,7 @@ impl Survey {
             samples: 0,
             lost: [0; 2],
             deferred_chains: with_chains.then(DeferredChains::default),
+            kernel: with_chains.then(Kernel::default),
             has_hardware_trace: false,
         };
         let limit = container.expansion_limit;
@@ -121,6 +124,11 @@ impl Survey {
         let mut changes: Vec<_> = changes.into_iter().map(timed).collect();
         changes.sort_by_key(|&(timestamp, _)| timestamp);
         huge_pages::restore_files(&mut changes, &files);
+        if let Some(kernel) = &mut walk.kernel {
+            let listed = files[KERNEL_FILE as usize].build_id.clone();
+            (kernel.build_id, kernel.release) =
+                (kernel.build_id.take().or(listed), features.kernel_release);
+        }
         let is_unwound = features.by_simpleperf && features.asks_for_unwinding
             || attrs.iter().any(Attr::copies_stack);
         Ok(Self {
@@ -130,6 +138,7 @@ impl Survey {
             event_of_attr,
             files: files.into_iter().map(Arc::new).collect(),
             parts,
+            kernel: walk.kernel,
             processes,
             host: features.host,
             timeline: Timeline::new(changes),
@@ -158,6 +167,8 @@ struct Walk {
     lost: [u64; 2],
     /// `None` if call chains are not wanted.
     deferred_chains: Option<DeferredChains>,
+    /// `None` if the kernel's names are not wanted.
+    kernel: Option<Kernel>,
     has_hardware_trace: bool,
 }
 
@@ -216,7 +227,15 @@ impl Walk {
                 }
                 Some(())
             }
-            _ => Some(()),
+            _ => {
+                match (kind, &mut self.kernel) {
+                    (UserRecordType::SIMPLEPERF_KERNEL_SYMBOL, Some(it)) => it.add_list(body),
+                    (UserRecordType::SIMPLEPERF_SPLIT, Some(it)) => it.add_piece(body),
+                    (UserRecordType::SIMPLEPERF_SPLIT_END, Some(it)) => it.end_pieces(),
+                    _ => {}
+                }
+                Some(())
+            }
         })
     }
 
@@ -296,6 +315,11 @@ impl Walk {
     }
 
     fn mapped(&mut self, map: Map) -> Change {
+        if map.in_kernel
+            && let Some(kernel) = &mut self.kernel
+        {
+            kernel.note_map(&map);
+        }
         let (pid, range) = (if map.in_kernel { KERNEL } else { map.pid }, map.range.clone());
         Change::Map { pid, range, location: self.files.add(map, &self.features) }
     }

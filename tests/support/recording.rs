@@ -39,6 +39,8 @@ pub struct Recording {
     /// Whether samples carry the values of all counters.
     pub reads_group: bool,
     pub with_chains: bool,
+    /// A bit for each register that samples hold, beside a copy of the stack.
+    pub user_registers: u64,
     /// For the samples to come. By default they are in user space, and exact if that was asked for.
     pub sample_misc: Option<u16>,
     pub pid: u32,
@@ -128,6 +130,28 @@ impl Recording {
             ]
             .concat(),
         )
+    }
+
+    /// The kernel's map or a module's.
+    pub fn kernel_map(&mut self, path: &str, start: u64, length: u64, offset: u64) -> &mut Self {
+        let head = words(&[u32::MAX.into(), start, length, offset]);
+        self.record(1, KERNEL, &[head, padded(path.as_bytes()), words(&[0, 0, 1])].concat())
+    }
+
+    /// Stores the text of `/proc/kallsyms` as simpleperf does: a record that is cut into pieces.
+    pub fn kallsyms(&mut self, text: &[u8]) -> &mut Self {
+        let whole = [words(&[32769]), sized(text)].concat();
+        for piece in whole.chunks(100) {
+            self.record(32772, 0, piece);
+        }
+        self.record(32773, 0, &[])
+    }
+
+    /// With a copy of the stack, and all registers in the kernel's order.
+    pub fn stack_copy(&mut self, ip: u64, registers: &[u64], stack: &[u64]) -> &mut Self {
+        self.user_registers = (1 << registers.len()) - 1;
+        let size = [8 * stack.len() as u64];
+        self.sample_with(0, ip, 1, &[&[2], registers, &size, stack, &size].concat())
     }
 
     pub fn rename(&mut self, name: &str) -> &mut Self {
@@ -254,6 +278,7 @@ impl Recording {
         let sample_type = 0b1_0100_0111
             | u64::from(self.reads_group) << 4
             | u64::from(self.with_chains) << 5
+            | if self.user_registers == 0 { 0 } else { 3 << 12 }
             | u64::from(self.branch_type != 0) << 11;
         let read_format = if self.reads_group { 12 } else { 0 };
         let mut body = words(&(1..=count).collect::<Vec<_>>());
@@ -269,6 +294,7 @@ impl Recording {
                 0,
                 0,
                 self.branch_type,
+                self.user_registers,
             ]);
             attr.resize(ATTR as usize, 0);
             body.extend([attr, words(&[HEADER + 8 * number, 8])].concat());

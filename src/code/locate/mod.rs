@@ -8,11 +8,13 @@ mod tree;
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use object::Object;
 use rustc_hash::FxHashSet;
 
 use super::Elf;
+use super::kallsyms::Kallsyms;
 use crate::files::path_from_bytes;
 pub(super) use open::open_elf;
 pub(crate) use open::{Wanted, same_build};
@@ -28,6 +30,8 @@ pub(crate) struct Locator {
     /// The folders of the recordings and the dump. What lies deeper in them is never listed.
     beside: Vec<Tree>,
     build_id_cache: Option<PathBuf>,
+    /// The kernel's symbols, if the user gave them.
+    pub(crate) kallsyms: Option<Arc<Kallsyms>>,
 }
 
 pub(crate) struct Candidate {
@@ -69,6 +73,7 @@ impl Locator {
             trees: roots.into_iter().map(|root| Tree::new(root, DEEPEST)).collect(),
             beside: beside.into_iter().map(|root| Tree::new(root, 1)).collect(),
             build_id_cache: configured.or_else(|| Some(std::env::home_dir()?.join(".debug"))),
+            kallsyms: None,
         }
     }
 
@@ -162,6 +167,11 @@ impl Locator {
         let given = self.trees.iter().flat_map(|tree| tree.named(recorded));
         let beside = self.beside.iter().flat_map(|tree| tree.at_tails_of(recorded));
         given.chain(beside).chain(recorded.is_absolute().then(|| recorded.to_owned())).collect()
+    }
+
+    /// Where perf has kept the symbols of the kernel with this build id.
+    pub(crate) fn cached_kallsyms(&self, id: Option<&[u8]>) -> Option<PathBuf> {
+        self.cached(id, &["kallsyms", ""]).into_iter().find(|path| path.is_file())
     }
 
     /// Every file that the user gave, or that lies beside the inputs.

@@ -1,6 +1,7 @@
 //! Finds on disk what describes each mapped file of a recording.
 
 mod compiled;
+mod kernel;
 mod perf_maps;
 
 use std::path::PathBuf;
@@ -15,6 +16,8 @@ use crate::code::{Identity, Locator, Mismatch, Rank};
 use crate::recording::{Contents, MappedFile, Recording};
 use crate::text::file_name;
 pub(super) use compiled::find_early;
+use kernel::KernelNames;
+pub(crate) use kernel::is_of_other_kernel;
 use perf_maps::PerfMaps;
 
 /// `files` are those of `recording`, and `addresses` has the recorded ones of each. Files that
@@ -41,8 +44,21 @@ pub(super) fn find_all(
         }
         _ => None,
     };
-    let ranks: Vec<_> = files.par_iter_mut().zip(addresses).map(find).collect();
+    let is_unnamed_kernel = |file: &CodeFile| {
+        file.mapped.contents == Contents::Kernel && file.mapped.symbols.is_empty()
+    };
+    let kernel = if files.iter().any(is_unnamed_kernel) { recording.kernel.as_ref() } else { None };
+    let (ranks, kernel_names): (Vec<_>, _) = rayon::join(
+        || files.par_iter_mut().zip(addresses).map(find).collect(),
+        || Some(KernelNames::find(kernel?, recording, &run, locator)),
+    );
     settle_shared_files(files, &ranks);
+    if let Some(names) = kernel_names {
+        files
+            .iter_mut()
+            .filter(|file| is_unnamed_kernel(file))
+            .for_each(|file| names.give_to(file));
+    }
 }
 
 /// One file on disk cannot be two different mapped files. It stays with the one that it is verified
