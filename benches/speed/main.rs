@@ -1,6 +1,6 @@
 //! Times each command beside its peer or limit, and prints a table. `doc/speed.md` has the results.
 //!
-//!     cargo bench --bench speed -- [art] [full] [native] [growth]
+//!     cargo bench --bench speed -- [art] [full] [native] [dwarf] [growth]
 //!
 //! `art` and `full` need the corpus in `PERF2CFG_CORPUS`. Peers that are not installed are left
 //! out.
@@ -22,8 +22,13 @@ const ANNOTATE: &str = "perf2cfg --cfg art.cfg --perf-data perf.data -o out";
 fn main() {
     let chosen: Vec<String> =
         std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let groups: [(&str, fn()); 4] =
-        [("art", art), ("full", full), ("native", native), ("growth", growth::run)];
+    let groups: [(&str, fn()); 5] = [
+        ("art", art),
+        ("full", full),
+        ("native", native),
+        ("dwarf", dwarf),
+        ("growth", growth::run),
+    ];
     for (name, group) in groups
         .into_iter()
         .filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|word| word == name))
@@ -122,6 +127,28 @@ fn full() {
             "",
         );
     }
+}
+
+fn dwarf() {
+    const SAMPLES: u64 = 34_000;
+    let sandbox = Sandbox::new();
+    sandbox.copy("stacks.c", &testdata("unwind/stacks.c"));
+    let record = |rounds: u64| {
+        let options = "-e cpu-clock -F 10000 -m 1024 --call-graph dwarf -o perf.data";
+        timing::run(&sandbox, &format!("perf record {options} ./stacks {rounds}"))?;
+        let report = sandbox.report("");
+        support::items(&report["events"]).next()?["samples"].as_u64()
+    };
+    // A short run shows how long the program must run on this machine.
+    const TRIAL: u64 = 50_000_000;
+    let built = timing::run(&sandbox, "gcc -O2 -g -pthread stacks.c -o stacks");
+    let Some(samples) = built.and_then(|_| record(TRIAL * SAMPLES / record(TRIAL)?)) else {
+        return println!("\n`dwarf` is left out: it needs gcc and a perf that may record.");
+    };
+    let bench = Bench::start(&format!("{samples} samples with `--call-graph dwarf`"), &sandbox, 15);
+    bench.compare("overview", "perf2cfg report", "samply import perf.data --save-only -o out");
+    bench.compare("overview", "perf2cfg report", "perf report --stdio --no-inline -i perf.data");
+    bench.compare("annotate", "perf2cfg --perf-data perf.data -o out", "");
 }
 
 fn native() {

@@ -93,7 +93,16 @@ impl<'a> Gate<'_, 'a> {
         for &(pair, _) in self.pairs.iter().filter(|(pair, _)| !pair.has_graph()) {
             files.entry(file_name(pair.representative().file)).or_default().push(pair);
         }
-        let groups = files.values().flat_map(|pairs| pairs.chunks(1).chain([&pairs[..]]));
+        // Where only one report has the kernel's names, each of its functions would seem new.
+        let is_unnamed_kernel = |pair: &&Pair| {
+            let code = pair.representative();
+            (code.kind, code.name) == ("kernel", "unknown")
+                && larger_share(pair.cost(self.event), totals) >= HOT_PERCENT
+        };
+        let groups = files.values().flat_map(|pairs| {
+            let singly = if pairs.iter().any(is_unnamed_kernel) { &[] } else { &pairs[..] };
+            singly.chunks(1).chain([&pairs[..]])
+        });
         let slower = groups.filter_map(|pairs| {
             let costs = self.sum(pairs.iter().copied());
             // Nothing says that this code changed, so it gets the stricter test.

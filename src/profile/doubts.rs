@@ -47,15 +47,15 @@ fn broken_chains(recording: &Recording) -> Option<Diagnostic> {
         (verdict.origin, verdict.ending) == (Origin::FramePointers, Ending::Garbage)
             && in_user.nth(1).is_none()
     };
-    let in_user = recording
-        .hits
-        .iter()
-        .filter(|hit| !matches!(contents(hit.location), Contents::Kernel | Contents::Guest));
-    let broken = in_user.clone().filter(|hit| hit.chain.is_none_or(is_broken));
-    let share = percent(
-        broken.map(|hit| hit.cost.samples).sum(),
-        in_user.map(|hit| hit.cost.samples).sum(),
-    );
+    let (mut broken, mut all) = (0, 0);
+    for hit in &recording.hits {
+        let is_in_user = !matches!(contents(hit.location), Contents::Kernel | Contents::Guest);
+        all += hit.cost.samples;
+        if hit.chain.map_or(is_in_user, is_broken) {
+            broken += hit.cost.samples;
+        }
+    }
+    let share = percent(broken, all);
     let path = recording.path.clone();
     (share >= TOO_MANY).then(|| Diagnostic::BrokenChains { path, percent: share.round() as u8 })
 }
