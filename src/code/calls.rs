@@ -92,6 +92,16 @@ fn imported_name(file: &object::File, index: SymbolIndex) -> Option<String> {
 impl Binary {
     /// `name`, or `name+0x10` in the middle of a function, as `code_hash` spells it.
     pub(super) fn name_of_code(&self, address: Address) -> Option<String> {
+        let names = &self.callee_names;
+        if let Some(known) = names.read().unwrap_or_else(PoisonError::into_inner).get(&address) {
+            return known.clone();
+        }
+        let name = self.demangled_at(address);
+        names.write().unwrap_or_else(PoisonError::into_inner).insert(address, name.clone());
+        name
+    }
+
+    fn demangled_at(&self, address: Address) -> Option<String> {
         let function = self
             .declared_at(address)
             .or_else(|| self.imports().stub_at(address))

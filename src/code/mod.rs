@@ -45,6 +45,8 @@ pub(crate) struct Binary {
     symbols: Symbols,
     imports: OnceLock<Imports>,
     named_parts: OnceLock<cold::NamedParts>,
+    /// What [`Self::name_of_code`] has found out. Few functions get most calls, and demangling is slow.
+    callee_names: std::sync::RwLock<rustc_hash::FxHashMap<Address, Option<String>>>,
     /// What [`Self::returns`] has found out.
     returning: std::sync::Mutex<rustc_hash::FxHashMap<Address, Option<bool>>>,
     debug_info: OnceLock<Option<DebugInfo>>,
@@ -67,6 +69,7 @@ impl Binary {
             homes: Vec::new(),
             imports: OnceLock::new(),
             named_parts: OnceLock::new(),
+            callee_names: Default::default(),
             returning: Default::default(),
             debug_info: OnceLock::new(),
         }

@@ -188,12 +188,9 @@ impl CodeFile {
         self.found().map(|source| source.frames(function, graph)).unwrap_or_default()
     }
 
-    /// Whether it is a library of the operating system, and its debug info is slow to read.
-    pub(crate) fn has_slow_system_frames(&self) -> bool {
-        let mut folders =
-            ["/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/system/", "/apex/"].iter();
-        folders.any(|folder| self.mapped.path.starts_with(folder))
-            && self.found().is_some_and(|source| !source.has_quick_frames())
+    pub(crate) fn is_system_library(&self) -> bool {
+        let folders = ["/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/system/", "/apex/"];
+        folders.iter().any(|folder| self.mapped.path.starts_with(folder))
     }
 
     /// See [`CodeSource::frames_at`].

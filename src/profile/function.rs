@@ -167,7 +167,12 @@ impl<'p> Function<'p> {
     /// The bytes that must be decoded for its graph. A dumped one has been parsed by now.
     pub(crate) fn bytes_to_decode(self) -> u64 {
         match (self.origin(), self.symbol()) {
-            (Ok(Origin::MachineCode), Some(symbol)) => symbol.size.into(),
+            (Ok(Origin::MachineCode), Some(symbol)) => {
+                let cold_parts = self.code_file().found().map(|code| code.cold_parts(symbol));
+                let cold_parts = cold_parts.unwrap_or_default();
+                let symbols = cold_parts.all().iter().map(|part| &part.symbol).chain([symbol]);
+                symbols.map(|symbol| u64::from(symbol.size)).sum()
+            }
             _ => 0,
         }
     }

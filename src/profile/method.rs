@@ -174,11 +174,17 @@ impl<'p> Method<'p> {
         })
     }
 
-    /// The same method as summaries of the whole profile see it: without frames if it is in a system
-    /// library whose debug info is slow to read. That would take longer than all the rest, to name
-    /// lines that nobody can change.
+    /// The same method as summaries of the whole profile see it. In a system library it has frames
+    /// only if it is hot and they are quick to read. They would otherwise take longer than all the
+    /// rest, to name lines that nobody can change.
     pub(crate) fn in_summary(self) -> Self {
-        Self { has_source: !self.code_file().has_slow_system_frames(), ..self }
+        const HOT: f64 = 2.0;
+        let file = self.code_file();
+        let is_worth_it = || {
+            self.profile.share(self.costs(), &self.profile.total) >= HOT
+                && file.found().is_none_or(|code| code.has_quick_frames())
+        };
+        Self { has_source: self.is_managed() || !file.is_system_library() || is_worth_it(), ..self }
     }
 
     pub(crate) fn frames(self) -> &'p Frames {

@@ -9,7 +9,7 @@ use super::figures::Figures;
 use super::place::Place;
 use super::rows::{FunctionRow, Line, LoopRow, Row};
 use super::selection::View;
-use crate::graph::{Frame, Overhead};
+use crate::graph::{Frame, Origin, Overhead};
 use crate::names::brief;
 use crate::profile::{Costs, Function, Method, Source, Sum, percent};
 use crate::recording::Cycles;
@@ -49,10 +49,12 @@ impl<'p> Overview<'p> {
         let profile = view.profile;
         let mut spent = 0;
         let (decoded, undecoded): (Vec<Function>, Vec<Function>) = view.placed().partition(|it| {
-            spent += it.bytes_to_decode();
-            all || spent <= BYTES_TO_DECODE
-                || it.bytes_to_decode() == 0
-                || profile.share(it.costs(), &profile.total) >= ALWAYS_DECODED
+            if all || it.origin() == Ok(Origin::Dump) {
+                return true;
+            } else if spent <= BYTES_TO_DECODE {
+                spent += it.bytes_to_decode();
+            }
+            spent <= BYTES_TO_DECODE || profile.share(it.costs(), &profile.total) >= ALWAYS_DECODED
         });
         let methods = decoded.into_par_iter().with_max_len(4).filter_map(Function::method);
         let undecoded = undecoded.iter().map(|function| function.costs()).sum();

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use crate::costs::Costs;
 use crate::graph::{Frame, SourceLine};
 use crate::profile::method::Method;
@@ -15,7 +17,8 @@ pub(crate) struct Loop<'p> {
     pub(crate) own_costs: Costs,
     /// The most costly of its own instructions.
     pub(crate) hottest: Option<usize>,
-    /// The own line that has most of its own cost. A loop without any has that of its header.
+    /// The own line that has most of its own cost, in the function that it was written in if any is
+    /// there. A loop without cost has the line of its header.
     pub(crate) source: Option<SourceLine>,
     /// The innermost inlined function that all of its sampled code came from. One of a library,
     /// such as an iterator's `fold`, does not count.
@@ -69,11 +72,41 @@ impl<'p> Method<'p> {
         for sum in self.sums_by(|at| self.loop_of(at)) {
             (loops[sum.key].own_costs, loops[sum.key].hottest) = (sum.costs, Some(sum.hottest));
         }
-        // The most costly line of each loop comes last, and so stays.
-        for sum in self.sums_by(|at| self.loop_of(at).zip(own_line(at))).into_iter().rev() {
-            loops[sum.key.0].source = Some(sum.key.1);
+        let mut lines = self.sums_by(|at| self.loop_of(at).zip(own_line(at)));
+        let is_helper = self.helper_test();
+        lines.sort_by_cached_key(|line| is_helper(line.key.0, line.hottest));
+        // The best line of each loop comes last, and so stays.
+        for line in lines.into_iter().rev() {
+            loops[line.key.0].source = Some(line.key.1);
         }
         loops
+    }
+
+    /// Whether an instruction's own line is in a function that its loop merely calls, such as an
+    /// inlined getter. Such a function holds neither a back edge of the loop nor an exit
+    /// from it. A closure stands in the text of its loop, so it is no helper.
+    fn helper_test(self) -> impl Fn(usize, usize) -> bool {
+        let frames = self.frames();
+        let mut loops_own: FxHashSet<(usize, &str)> = FxHashSet::default();
+        for (index, block) in self.graph.blocks.iter().enumerate() {
+            let Some((around, &last)) = block.innermost_loop.zip(block.instructions.last()) else {
+                continue;
+            };
+            let header = self.graph.loops[around].header;
+            let mut successors = block.successors.iter();
+            if successors.any(|&to| to == header || !self.graph.in_loop(to, around))
+                && !self.graph.is_slow_path(index)
+            {
+                loops_own.extend(frames.inlined(last).map(|frame| (around, &*frame.function)));
+            }
+        }
+        move |around, at| {
+            frames.own(at).is_some_and(|Frame { function, parent, .. }| {
+                let is_closure =
+                    ["{closure", "{lambda", "lambda$"].iter().any(|it| function.contains(it));
+                parent.is_some() && !is_closure && !loops_own.contains(&(around, &**function))
+            })
+        }
     }
 
     /// The loops that have samples outside their inner loops, most costly first.

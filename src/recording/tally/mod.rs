@@ -167,8 +167,12 @@ impl Walk<'_> {
         };
         let mut charge = |event: u32, count: u64| {
             if wanted {
-                *self.costs.entry((address, event, chain, thread)).or_default() +=
-                    Cost { samples: 1, count };
+                let (key, cost) = ((address, event, chain, thread), Cost { samples: 1, count });
+                // `entry` is not inlined, and passing it the key through memory doubles the time.
+                match self.costs.get_mut(&key) {
+                    Some(known) => *known += cost,
+                    None => _ = self.costs.insert(key, cost),
+                }
             }
         };
         let counters = sample.counters.as_ref();
