@@ -8,12 +8,14 @@ macro_rules! embed {
     ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("page/", $name)))),*] };
 }
 
-const STYLES: &[(&str, &str)] = embed!["theme.css", "frame.css", "tables.css", "graph.css"];
+const STYLES: &[(&str, &str)] =
+    embed!["theme.css", "frame.css", "tables.css", "graph.css", "narrow.css"];
 #[rustfmt::skip]
 const MODULES: &[(&str, &str)] = embed![
     "address.js", "camera.js", "dom.js", "figures.js", "graph.js", "keys.js", "legend.js",
     "lines.js", "listing.js", "listing-rows.js", "main.js", "method.js", "methods.js", "minimap.js",
-    "model.js", "moves.js", "overview.js", "paths.js", "scroller.js", "shapes.js", "source.js",
+    "model.js", "moves.js", "notices.js",
+    "overview.js", "paths.js", "scroller.js", "shapes.js", "source.js",
     "splitter.js", "summary.js", "tables.js", "toolbar.js",
 ];
 const MARKUP: &str = include_str!("page/index.html");

@@ -1,7 +1,7 @@
 // The state of the page, which the address bar mirrors. Views change it only through `go` and
 // `adjust`, and learn of it only through `watch`.
 
-import { methodAt, ranked, report, spotAt } from "page/model.js";
+import { drawingFor, methodAt, openingPlace, report, spotAt } from "page/model.js";
 
 /** @type {Settings["unit"][]} */
 export const UNITS = ["share", "count", "samples"];
@@ -9,7 +9,10 @@ export const UNITS = ["share", "count", "samples"];
 /** Browsers refuse a page that rewrites its address as fast as a held key repeats. */
 const WRITE_DELAY_MS = 150;
 
-export let state = parse(location.hash);
+/** Marks the history entries that the page has shown, as against an address that was just typed. */
+const VISITED = "visited";
+
+export let state = withSpotInSight(parse(location.hash));
 /** @type {(state: State) => void} */
 let show = () => {};
 /** @type {ReturnType<typeof setTimeout> | undefined} */
@@ -18,9 +21,12 @@ let pendingWrite;
 /** @param {(state: State) => void} view */
 export function watch(view) {
   show = view;
-  addEventListener("popstate", () => {
-    clearTimeout(pendingWrite);
-    state = parse(location.hash);
+  addEventListener("popstate", (entry) => {
+    // Back returns to a place. It does not undo a later choice of how to show figures.
+    const { event, unit, cycleRanges, withSource, sort } = state;
+    const kept = entry.state === VISITED && { event, unit, cycleRanges, withSource, sort };
+    state = withSpotInSight({ ...parse(location.hash), ...kept });
+    write();
     show(state);
   });
   // A link leaves this history entry, which must be up to date by then.
@@ -32,14 +38,17 @@ export function watch(view) {
 /** A step that Back undoes. @param {Place | null} place The overview if null. */
 export function go(place) {
   write();
-  state = { ...state, spot: place && spotAt(place, state.event) };
-  if (addressOf(state.spot) !== location.hash) history.pushState(null, "", addressOf(state.spot));
+  const spot = place && spotAt(place, state.event);
+  const unfolded = state.unfolded && spot?.method === state.spot?.method;
+  state = withSpotInSight({ ...state, spot, unfolded, notFound: [] });
+  if (addressOf(spot) !== location.hash) history.pushState(VISITED, "", addressOf(spot));
   show(state);
 }
 
 /** A change too small for the history. @param {Partial<State>} change */
 export function adjust(change) {
-  state = { ...state, ...change };
+  const pane = change.tab ? "code" : state.pane;
+  state = withSpotInSight({ ...state, pane, notFound: [], ...change });
   clearTimeout(pendingWrite);
   pendingWrite = setTimeout(write, WRITE_DELAY_MS);
   show(state);
@@ -54,14 +63,25 @@ export function href(place) {
   return addressOf(place, { ...state, unfolded: stays && state.unfolded, tab: "listing" });
 }
 
+/** A selection in cold code unfolds its method, which then stays so. @param {State} next */
+function withSpotInSight(next) {
+  const { spot, unfolded } = next;
+  const folded = spot && methodAt(spot.method).folded;
+  return spot && folded ? { ...next, unfolded: drawingFor(spot, unfolded) !== folded } : next;
+}
+
+/** An address that names something unknown stays as it was typed, so that it can be corrected. */
 function write() {
   clearTimeout(pendingWrite);
-  const address = addressOf(state.spot);
-  if (address !== location.hash) history.replaceState(null, "", address);
+  const address = state.notFound.length > 0 ? location.hash : addressOf(state.spot);
+  if (address !== location.hash || history.state !== VISITED) {
+    history.replaceState(VISITED, "", address);
+  }
 }
 
 /** @param {Place | Spot | null} place */
-function addressOf(place, { event, unit, cycleRanges, unfolded, tab, withSource } = state) {
+function addressOf(place, now = state) {
+  const { event, unit, cycleRanges, unfolded, tab, withSource } = now;
   const fields = new URLSearchParams();
   if (place) {
     const { method, block, instruction } = place;
@@ -73,6 +93,7 @@ function addressOf(place, { event, unit, cycleRanges, unfolded, tab, withSource 
     }
     if (unfolded) fields.set("cold", "shown");
     if (tab !== "listing") fields.set("tab", tab);
+    if (now.pane !== "code") fields.set("pane", now.pane);
   } else {
     fields.set("view", "overview");
   }
@@ -80,37 +101,65 @@ function addressOf(place, { event, unit, cycleRanges, unfolded, tab, withSource 
   if (!withSource) fields.set("source", "hidden");
   if (unit !== "share") fields.set("unit", unit);
   if (cycleRanges) fields.set("cycles", "range");
+  if (now.sort !== null) fields.set("sort", now.sort);
   return `#${fields}`;
 }
 
-/** What it does not understand falls back on the default. @param {string} hash @returns {State} */
+/** What it cannot find falls back on the default, and is noted. @param {string} hash @returns {State} */
 function parse(hash) {
   const fields = new URLSearchParams(hash.slice(1));
-  const event = found(report.events.findIndex(({ name }) => name === fields.get("event")));
-  const place = parsePlace(fields, event ?? report.primary);
+  /** @type {string[]} */
+  const notFound = [];
+  /** @template {string} Value @param {string} field @param {Value[]} values */
+  const choice = (field, values) => {
+    const typed = fields.get(field);
+    const value = values.find((each) => each === typed);
+    if (typed !== null && value === undefined) {
+      notFound.push(`This page has no ${field} “${typed}”, only ${values.join(", ")}.`);
+    }
+    return value;
+  };
+  const events = report.events.map(({ name }) => name);
+  const event = found(events.indexOf(choice("event", events) ?? "")) ?? report.primary;
+  const place = choice("view", ["overview"]) ? undefined : parsePlace(fields, event, notFound);
   return {
-    spot: place ? spotAt(place, event ?? report.primary) : null,
-    event: event ?? report.primary,
-    unit: UNITS.find((unit) => unit === fields.get("unit")) ?? "share",
+    spot: place ? spotAt(place, event) : null,
+    event,
+    unit: choice("unit", UNITS) ?? "share",
     cycleRanges: fields.get("cycles") === "range",
     unfolded: fields.get("cold") === "shown",
     withSource: fields.get("source") !== "hidden",
-    tab: fields.get("tab") === "summary" ? "summary" : "listing",
+    tab: choice("tab", ["listing", "summary"]) ?? "listing",
+    pane: choice("pane", ["code", "graph"]) ?? "code",
+    sort: choice("sort", [...events, "total", "name"]) ?? null,
+    notFound,
   };
 }
 
-/** @param {URLSearchParams} fields @param {number} event @returns {Place | undefined} */
-function parsePlace(fields, event) {
-  if (fields.get("view") === "overview") return undefined;
-  const drawn = report.symbols.filter((entry) => entry.place);
-  if (!fields.has("method")) return ranked(drawn, event, (entry) => entry.figures)[0]?.place;
-  const method = drawn.find(({ id }) => id === fields.get("method"))?.place?.method;
-  if (method === undefined) return undefined;
+/**
+ * @param {URLSearchParams} fields @param {number} event @param {string[]} notFound
+ * @returns {Place | undefined}
+ */
+function parsePlace(fields, event, notFound) {
+  const [name, at, blockName] = ["method", "at", "block"].map((field) => fields.get(field));
+  if (name === null) return openingPlace(event);
+  const method = report.symbols.find(({ id }) => id === name)?.place?.method;
+  if (method === undefined) {
+    const listed = report.symbols.find(({ label }) => label.split("(")[0] === name);
+    const reason = listed?.remark && !listed.place ? ` (${listed.remark})` : "";
+    notFound.push(`This page has no method “${name}”${reason}. This is the overview instead.`);
+    return undefined;
+  }
   const { blocks, instructions } = methodAt(method);
-  const offset = parseInt(fields.get("at") ?? "", 16);
+  const offset = /^(0x)?[\da-f]+$/i.test(at ?? "") ? parseInt(at ?? "", 16) : NaN;
   const instruction = found(instructions.findIndex((each) => each.offset === offset));
   if (instruction !== undefined) return { method, instruction };
-  return { method, block: found(blocks.findIndex(({ name }) => name === fields.get("block"))) };
+  const block = found(blocks.findIndex((each) => each.name === blockName));
+  if (block === undefined && (at ?? blockName) !== null) {
+    const part = at === null ? `block “${blockName}”` : `instruction that starts at ${at}`;
+    notFound.push(`This page has no ${part} in ${name}. Its hottest code is selected instead.`);
+  }
+  return { method, block };
 }
 
 /** @param {number} index */

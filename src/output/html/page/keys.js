@@ -1,10 +1,10 @@
 // The keyboard. One table both binds the keys and lists them.
 
 import { adjust, state } from "page/address.js";
-import { byId, html } from "page/dom.js";
+import { byId, clamp, html } from "page/dom.js";
 import { camera, frameSelection } from "page/graph.js";
 import { ZOOM_STEP, toggleSource } from "page/method.js";
-import { focusSearch, stepMethod } from "page/methods.js";
+import { focusSearch, stepMethod, toggleList } from "page/methods.js";
 import { follow, stepBlock, stepHot, stepInstruction } from "page/moves.js";
 import { toHottestLoop, toggleFolds } from "page/moves.js";
 import { toggleInlined } from "page/source.js";
@@ -19,10 +19,13 @@ import { toggleOverview, toggleTheme } from "page/toolbar.js";
 
 const PAN_STEP = 90;
 const PAGE = 25;
+const LINE_HEIGHT = 40;
 /** @type {Record<string, string>} */
 const KEY_CAPS = { ArrowDown: "↓", ArrowUp: "↑", ArrowLeft: "←", ArrowRight: "→" };
 
 const help = /** @type {HTMLDialogElement} */ (byId("help"));
+/** Whether the Tab key moved the focus last, and not a pointer. */
+let isTabbing = false;
 
 /** @type {Binding<[]>[]} */
 const ANYWHERE = [
@@ -32,13 +35,18 @@ const ANYWHERE = [
   ["Next, previous event", { e: () => stepEvent(1), E: () => stepEvent(-1) }],
   ["Share, count or samples", { u: stepUnit }],
   ["Cycles as avg or avg(min/max)", { c: toggleCycleRanges }],
-  ["Hide or show the method list", { m: () => document.body.classList.toggle("without-list") }],
+  ["Hide or show the method list", { m: toggleList }],
   ["Light or dark", { t: toggleTheme }],
   ["These keys", { "?": () => help.showModal() }],
 ];
 
-/** @param {number} distance */
-const lines = (distance) => (/** @type {Spot} */ spot) => stepInstruction(spot, distance);
+/** Moves the selection in the listing, and scrolls any other tab. @param {number} distance */
+const lines = (distance) => (/** @type {Spot} */ spot) => {
+  if (state.tab === "listing") return stepInstruction(spot, distance);
+  const tab = byId(state.tab);
+  const most = Number.isFinite(distance) ? tab.clientHeight - LINE_HEIGHT : tab.scrollHeight;
+  tab.scrollBy(0, clamp(distance * LINE_HEIGHT, -most, most));
+};
 
 /** @type {Binding<[Spot]>[]} */
 const IN_CODE = [
@@ -78,6 +86,7 @@ const IN_GRAPH = [
 
 export function setUpKeys() {
   addEventListener("keydown", press);
+  addEventListener("pointerdown", () => (isTabbing = false));
   byId("to-help").addEventListener("click", () => help.showModal());
   help.addEventListener("click", ({ target }) => target === help && help.close());
   byId("keys").append(list("Anywhere", ANYWHERE), list("Code", IN_CODE), list("Graph", IN_GRAPH));
@@ -85,11 +94,13 @@ export function setUpKeys() {
 
 /** @param {KeyboardEvent} event */
 function press(event) {
+  if (event.key === "Tab") isTabbing = true;
   if (help.open && event.key === "?") help.close();
   else if (help.open || !isOurs(event) || !act(event.key)) return;
   event.preventDefault();
   // A button that was clicked earlier would otherwise take the next Enter.
-  if (!help.open && event.target instanceof HTMLButtonElement) event.target.blur();
+  const target = /** @type {HTMLElement} */ (event.target);
+  if (!help.open && target.matches("button, select")) target.blur();
 }
 
 /** Shortcuts are the browser's, and a control keeps the keys it needs. @param {KeyboardEvent} event */
@@ -99,7 +110,8 @@ function isOurs(event) {
   const isChord = event.metaKey || (event.ctrlKey && !event.getModifierState("AltGraph"));
   if (isChord || (event.altKey && /^\w/.test(event.key)) || target.matches("input")) return false;
   if (event.key === "Enter") return !target.matches("a, button, select");
-  return event.key.length === 1 || !target.closest("select, #summary");
+  // A menu that was used with the pointer still has the focus, but the reader has moved on.
+  return event.key.length === 1 || !(isTabbing && target.matches("select"));
 }
 
 /** @param {string} key @returns {boolean} Whether the key does anything here. */

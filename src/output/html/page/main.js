@@ -6,10 +6,12 @@ import { setUpKeys } from "page/keys.js";
 import { setUpMethod, showMethod } from "page/method.js";
 import { setUpMethods, showMethods } from "page/methods.js";
 import { report } from "page/model.js";
+import { setUpNotices, showNotFound } from "page/notices.js";
 import { showOverview } from "page/overview.js";
 import { setUpToolbar, showToolbar } from "page/toolbar.js";
 
 setUpToolbar();
+setUpNotices();
 setUpMethods();
 setUpMethod();
 setUpKeys();
@@ -20,6 +22,7 @@ watch((state) => {
   document.title = `${spot ? report.symbols[spot.method].label : "Overview"} – perf2cfg`;
   byId("overview").hidden = spot !== null;
   byId("method").hidden = spot === null;
+  showNotFound(state);
   showToolbar(state);
   showMethods(state);
   if (spot) return showMethod(spot, state);

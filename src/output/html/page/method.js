@@ -27,6 +27,7 @@ export function setUpMethod() {
   byId("fit").addEventListener("click", () => camera.fit());
   byId("fold").addEventListener("click", () => state.spot && toggleFolds(state.spot));
   byId("to-source").addEventListener("click", toggleSource);
+  byId("to-graph").addEventListener("click", () => adjust({ pane: "graph" }));
   TABS.forEach((tab) => byId(`to-${tab}`).addEventListener("click", () => adjust({ tab })));
 }
 
@@ -42,6 +43,8 @@ export function showMethod(spot, now) {
     byId(tab).hidden = tab !== now.tab;
     byId(`to-${tab}`).ariaPressed = String(tab === now.tab);
   }
+  byId("panes").dataset.pane = now.pane;
+  byId("to-graph").ariaPressed = String(now.pane === "graph");
   byId("fold").hidden = !folded;
   byId("fold").ariaPressed = String(drawingFor(spot, now.unfolded) === folded);
   showGraph(spot, now);
@@ -57,8 +60,13 @@ function showHeading(number, settings) {
   /** @param {string} value @param {Node | string} label @param {string} [title] */
   const figure = (value, label, title) =>
     value && html("span", { title }, html("b", {}, value), " ", label);
+  const ofWhat = settings.unit === "share" ? "of all " : "";
   const events = report.events.map(({ name }, event) =>
-    figure(figureText(figures, { ...settings, event }), name, figureDetails(figures, event)),
+    figure(
+      figureText(figures, { ...settings, event }),
+      `${ofWhat}${name}`,
+      figureDetails(figures, event),
+    ),
   );
   const ratios = (figures.ratios ?? []).map(
     (reading, ratio) => reading && figure(reading.text, ratioTitle(report.ratios[ratio])),

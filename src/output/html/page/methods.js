@@ -1,52 +1,75 @@
 // The list of methods, to search and to sort.
 
-import { go, href, state } from "page/address.js";
+import { adjust, go, href, state } from "page/address.js";
 import { byId, clamp, html } from "page/dom.js";
 import { counted, figureCell, grouped, settingsKey } from "page/figures.js";
 import { ranked, report } from "page/model.js";
-import { notices } from "page/overview.js";
+import { leftOutText } from "page/overview.js";
 import { Scroller } from "page/scroller.js";
 
 const search = /** @type {HTMLInputElement} */ (byId("search"));
 const order = /** @type {HTMLSelectElement} */ (byId("order"));
+/** As in `narrow.css`: the list lies over the page, and is closed until it is asked for. */
+const isDrawer = matchMedia("(width < 1000px)");
 const scroller = new Scroller(byId("method-list"), 26);
 
 /** @type {Entry[]} */
 let listed = [];
 /** The row that Enter opens, while the search has the focus. */
 let cursor = 0;
-/** @type {{settings?: string, event?: number, method?: number}} */
+/** @type {{settings?: string, method?: number}} */
 let shown = {};
 
 export function setUpMethods() {
-  order.append(...report.events.map(({ name }, event) => html("option", { value: event }, name)));
+  order.append(...report.events.map(({ name }) => html("option", { value: name }, name)));
   if (report.symbols.some((entry) => entry.total)) {
     order.append(html("option", { value: "total" }, "cost with callees"));
   }
   order.append(html("option", { value: "name" }, "name"));
-  for (const control of [search, order]) {
-    control.addEventListener("input", () => {
-      list();
-      scroller.reveal(cursor);
-    });
-  }
+  order.addEventListener("input", () => {
+    adjust({ sort: order.value === report.events[state.event]?.name ? null : order.value });
+    scroller.reveal(cursor);
+  });
+  search.addEventListener("input", () => {
+    list();
+    scroller.reveal(cursor);
+  });
+  byId("to-methods").addEventListener("click", toggleList);
+  byId("method-list").addEventListener("click", closeDrawer);
+  document.querySelector("main")?.addEventListener("pointerdown", closeDrawer);
+  isDrawer.addEventListener("change", () => showList(!isDrawer.matches));
+  showList(!isDrawer.matches);
   search.addEventListener("keydown", pressInSearch);
 }
 
 /** @param {State} now */
 export function showMethods(now) {
-  const next = { settings: settingsKey(now), event: now.event, method: now.spot?.method };
+  const next = { settings: `${settingsKey(now)} ${now.sort}`, method: now.spot?.method };
   if (next.settings === shown.settings && next.method === shown.method) return;
-  if (next.event !== shown.event) order.value = String(now.event);
+  order.value = now.sort ?? report.events[now.event]?.name ?? "name";
   shown = next;
-  byId("notices").textContent = notices(now).join("\n\n");
+  byId("left-out").textContent = leftOutText(now);
   list();
   const current = listed.findIndex(isCurrent);
   if (current >= 0) scroller.reveal(current);
 }
 
+/** @param {boolean} visible */
+function showList(visible) {
+  byId("methods").hidden = !visible;
+  byId("to-methods").ariaPressed = String(visible);
+}
+
+export function toggleList() {
+  showList(byId("methods").hidden);
+}
+
+function closeDrawer() {
+  if (isDrawer.matches) showList(false);
+}
+
 export function focusSearch() {
-  document.body.classList.remove("without-list");
+  showList(true);
   search.focus();
   search.select();
 }
@@ -84,7 +107,8 @@ function list() {
 }
 
 function listedEvent() {
-  return /^\d+$/.test(order.value) ? Number(order.value) : state.event;
+  const chosen = report.events.findIndex(({ name }) => name === state.sort);
+  return chosen < 0 ? state.event : chosen;
 }
 
 /** @param {Entry} entry */
@@ -115,10 +139,12 @@ function pressInSearch(press) {
     scroller.reveal(cursor);
   } else if (press.key === "Enter" && place) {
     search.blur();
+    closeDrawer();
     go(place);
   } else if (press.key === "Escape") {
     search.value = "";
     search.blur();
+    closeDrawer();
     list();
   } else {
     return;

@@ -1,12 +1,12 @@
-// The whole drawing in a corner, with the part that is in view. It is stretched to its frame,
+// The whole drawing beside the graph, with the part that is in view. It is stretched to its frame,
 // because a large graph is far taller than wide.
 
 import { byId, clamp, setChildren, svg, whileHeld } from "page/dom.js";
 import { heat } from "page/figures.js";
 import { figuresOf } from "page/shapes.js";
 
-const WIDTH = 60;
-const TALLEST = 140;
+const WIDTH = 32;
+const TALLEST = 280;
 
 const minimap = byId("minimap");
 const viewBox = svg("path", { class: "view" });
@@ -36,7 +36,7 @@ export function drawMinimap(drawing, method, event) {
   );
   const attributes = {
     width: WIDTH,
-    height: clamp((WIDTH * drawing.height) / drawing.width, 40, TALLEST),
+    height: clamp((2 * WIDTH * drawing.height) / drawing.width, 60, TALLEST),
     viewBox: `0 0 ${drawing.width} ${drawing.height}`,
     preserveAspectRatio: "none",
   };
@@ -47,13 +47,12 @@ export function drawMinimap(drawing, method, event) {
   setChildren(minimap, svg("svg", attributes, loops, ...blocks, viewBox));
 }
 
-/** It hides while everything is in view. @param {Box} view */
+/** @param {Box} view */
 export function markView(view) {
   const [x, y] = [Math.max(view.x, 0), Math.max(view.y, 0)];
   const width = Math.min(view.x + view.width, world.width) - x;
   const height = Math.min(view.y + view.height, world.height) - y;
   viewBox.setAttribute("d", outline({ x, y, width, height }));
-  minimap.hidden = width === world.width && height === world.height;
 }
 
 /** @param {Box} box */

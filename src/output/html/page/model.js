@@ -27,6 +27,23 @@ export function spotAt({ method, block, instruction }, event) {
 }
 
 /**
+ * Where the page opens: on the top finding, or else in the hottest method. It is nowhere, which
+ * means the overview, if that code would stand for a profile that mostly lies elsewhere.
+ * @param {number} event @returns {Place | undefined}
+ */
+export function openingPlace(event) {
+  const [largest] = ranked(report.coverage, event, ({ figures }) => figures);
+  if (largest?.kind === "stale" && report.query === null) return undefined;
+  const place = report.findings.find((finding) => finding.place)?.place;
+  if (!place) return ranked(report.symbols, event, ({ figures }) => figures)[0]?.place;
+  if (place.block === undefined) return place;
+  const { blocks, instructions } = methodAt(place.method);
+  const sampled = blocks[place.block].hottest?.[event] ?? [];
+  const [instruction] = ranked(sampled, event, (at) => instructions[at].figures);
+  return instruction === undefined ? place : { method: place.method, instruction };
+}
+
+/**
  * The folded drawing, unless that would hide the selection.
  * @param {Spot} spot @param {boolean} unfolded
  */

@@ -19,16 +19,8 @@ export function showOverview(settings) {
   setChildren(byId("overview"), html("h1", {}, title, scope), ...content);
 }
 
-/** What a reader should know before trusting the page. @param {Settings} settings */
-export function notices(settings) {
-  return [
-    ...report.diagnostics.map(({ severity, text }) => `${severity}: ${text}`),
-    leftOutText(settings),
-  ].filter(Boolean);
-}
-
 /** What to say of the methods that the page has no room for. @param {Settings} settings */
-function leftOutText({ event }) {
+export function leftOutText({ event }) {
   if (!report.leftOut) return "";
   const share = figureText(report.leftOut.figures, { event, unit: "share" }) || "0%";
   const methods = counted(report.leftOut.methods, "colder method");
@@ -37,7 +29,8 @@ function leftOutText({ event }) {
 
 /** @param {Settings} settings */
 function noticeCards(settings) {
-  return notices(settings).map((text) => html("p", { class: "notice" }, text));
+  const text = leftOutText(settings);
+  return text ? [html("p", { class: "notice" }, text)] : [];
 }
 
 function noSamples() {

@@ -33,7 +33,8 @@ export function table(titles, rows) {
  * @param {Settings} settings
  */
 export function costCard({ title, remark = "", rows, most = 10, total }, settings) {
-  const shown = ranked(rows, settings.event, (row) => row.figures).slice(0, most);
+  const sampled = rows.filter((row) => (row.total ?? row.figures).costs[settings.event]);
+  const shown = ranked(sampled, settings.event, (row) => row.figures).slice(0, most);
   if (shown.length === 0) return null;
   const hasTotals = shown.some((row) => row.total);
   const ratios = [...report.ratios.keys()].filter((ratio) =>

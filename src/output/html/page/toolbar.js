@@ -4,8 +4,11 @@ import { UNITS, adjust, go, state } from "page/address.js";
 import { byId, html } from "page/dom.js";
 import { report } from "page/model.js";
 
+const { style } = document.documentElement;
 const events = /** @type {HTMLSelectElement} */ (byId("event"));
 const units = UNITS.map((unit) => html("button", { title: `Show the ${unit} (u)` }, unit));
+
+const THEME_KEY = "perf2cfg-theme";
 
 /** Where the overview returns to. @type {Place | undefined} */
 let lastPlace = report.symbols[0]?.place;
@@ -24,6 +27,7 @@ export function setUpToolbar() {
   byId("cycles").hidden = report.timedBlocks.length === 0;
   byId("settings").hidden = report.events.length === 0;
   byId("theme").addEventListener("click", toggleTheme);
+  withStorage((storage) => (style.colorScheme = storage.getItem(THEME_KEY) ?? ""));
   byId("brand").title = `perf2cfg ${report.version}`;
 }
 
@@ -58,9 +62,18 @@ export function stepUnit() {
   adjust({ unit: UNITS[(UNITS.indexOf(state.unit) + 1) % UNITS.length] });
 }
 
-/** The theme is the reader's own, so the address does not pass it on. */
+/** The theme is the reader's own, so the browser keeps it and the address does not pass it on. */
 export function toggleTheme() {
-  const { style } = document.documentElement;
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   style.colorScheme = (style.colorScheme || system) === "dark" ? "light" : "dark";
+  withStorage((storage) => storage.setItem(THEME_KEY, style.colorScheme));
+}
+
+/** @param {(storage: Storage) => void} use */
+function withStorage(use) {
+  try {
+    use(localStorage);
+  } catch {
+    // A sandboxed page, such as a bug's attachment, has no storage. Its theme lasts until a reload.
+  }
 }

@@ -192,4 +192,10 @@ interface State extends Settings {
   unfolded: boolean;
   withSource: boolean;
   tab: "listing" | "summary";
+  /** Which of the two a narrow window shows. */
+  pane: "code" | "graph";
+  /** The order of the method list: an event's name, `total` or `name`. Null follows the event. */
+  sort: string | null;
+  /** A sentence for each thing that was asked for and that the page does not have. */
+  notFound: string[];
 }
