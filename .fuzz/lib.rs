@@ -49,3 +49,16 @@ pub fn run(input: &[u8], dump: Option<&[u8]>, recording: &[u8]) {
         report.write(&mut sink()).unwrap();
     }
 }
+
+/// The benchmark as dex2oat compiled it for arm64.
+pub const ODEX: &[u8] = include_bytes!("../testdata/arm64/base.odex");
+pub const APK: &[u8] = include_bytes!("../testdata/base.apk");
+
+/// Writes an output of the benchmark, with samples all over the `base.odex` that the target wrote.
+pub fn run_benchmark(input: &[u8]) {
+    let recording =
+        recording::of_addresses("aarch64", "/base.odex", (0x2020..0x5000).step_by(0x40));
+    // The dump takes far longer to read than all the rest.
+    let dump = include_bytes!("../testdata/arm64/art.cfg.zst");
+    run(input, input.len().is_multiple_of(16).then_some(&dump[..]), &recording.bytes());
+}

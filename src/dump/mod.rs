@@ -139,7 +139,10 @@ impl Dump {
             _ => return Ok(Some(Vec::new())),
         };
         let passes = Passes { before_inliner, after_inliner, last: graph };
-        if bytecode.is_some_and(|bytecode| !passes.agree_with(&compilation.name, bytecode)) {
+        // Safepoints come from an oat file, whose checksums have already settled the matter.
+        let agrees =
+            |bytecode| !safepoints.is_empty() || passes.agree_with(&compilation.name, bytecode);
+        if !bytecode.is_none_or(agrees) {
             return Ok(None);
         }
         Ok(Some(passes.stacks(&compilation.name, &Bodies { dump: self, bytecode }, safepoints)))

@@ -25,6 +25,13 @@ pub(crate) struct Position {
 /// Where an instruction came from: the compiled method first, then each callee inlined there.
 pub(crate) type Stack = Arc<[Position]>;
 
+impl Position {
+    /// The stack of code of which only the compiled method is known.
+    pub(crate) fn somewhere_in(method: Arc<str>) -> Stack {
+        Stack::from([Self { method, pc: None, approximate: true }])
+    }
+}
+
 /// A source of method bodies.
 pub(crate) trait Bytecode {
     /// The body of the method with this full name.

@@ -16,6 +16,7 @@ mod hashes;
 mod identity;
 mod imports;
 mod instructions;
+mod java;
 mod kernel;
 mod mapping;
 mod matching;

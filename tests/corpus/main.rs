@@ -4,4 +4,5 @@
 mod support;
 
 mod art;
+mod java;
 mod public;

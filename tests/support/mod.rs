@@ -5,6 +5,7 @@
 pub mod cfg;
 pub mod dump;
 pub mod expected;
+pub mod frames;
 mod json;
 pub mod recording;
 

@@ -11,6 +11,10 @@ use super::layout::Layout;
 use super::smap::Smap;
 use crate::graph::bytecode::{Body, JavaName};
 
+/// How many methods of a class are searched for one name, or for one line.
+const MOST_METHODS: usize = 2048;
+const MOST_OVERLOADS: usize = 16;
+
 /// What D8 or R8 says of itself in a dex file that it wrote.
 #[derive(Default)]
 pub(super) struct Marker {
@@ -50,8 +54,11 @@ pub(super) struct Class {
     pub(super) definition: Definition,
     pub(super) marker: Arc<Marker>,
     dex: Arc<Dex>,
-    /// Runs parallel to the definition's.
+    /// These two run parallel to the definition's methods.
+    names: Vec<OnceLock<Option<Arc<str>>>>,
     methods: Vec<OnceLock<Option<Box<Method>>>>,
+    /// For each name, the numbers of its overloads.
+    by_name: OnceLock<FxHashMap<String, Vec<usize>>>,
     layout: OnceLock<Layout>,
     smap: OnceLock<Option<Smap>>,
     /// For each line, the number of a method that has it.
@@ -82,10 +89,12 @@ impl Classes {
         }
         let class = self.dex.definition_of(name).map(|definition| {
             Arc::new(Class {
+                names: definition.methods.iter().map(|_| OnceLock::new()).collect(),
                 methods: definition.methods.iter().map(|_| OnceLock::new()).collect(),
                 definition,
                 marker: Arc::clone(&self.marker),
                 dex: Arc::clone(&self.dex),
+                by_name: OnceLock::new(),
                 layout: OnceLock::new(),
                 smap: OnceLock::new(),
                 by_line: OnceLock::new(),
@@ -106,10 +115,15 @@ impl Classes {
 }
 
 impl Class {
+    fn name(&self, number: usize) -> Option<&Arc<str>> {
+        let read = || Some(self.dex.method_name(self.definition.methods[number].index)?.into());
+        self.names[number].get_or_init(read).as_ref()
+    }
+
     fn method(&self, number: usize) -> Option<&Method> {
         let entry = self.definition.methods[number];
         let read = || {
-            let name = self.dex.method_name(entry.index)?.into();
+            let name = Arc::clone(self.name(number)?);
             let (body, lines) = (self.dex.body(entry).map(Arc::new), self.dex.lines(entry));
             Some(Box::new(Method { name, body, lines }))
         };
@@ -118,11 +132,19 @@ impl Class {
 
     /// Its methods with the name and, as far as that is known, the signature of `wanted`.
     pub(super) fn methods_like(&self, wanted: JavaName) -> impl Iterator<Item = &Method> {
-        let entries = self.definition.methods.iter().enumerate();
-        entries
-            .filter(move |(_, entry)| self.dex.is_method_named(entry.index, wanted.method))
-            .filter_map(|(number, _)| self.method(number))
-            .filter(move |method| JavaName::new(&method.name).has_signature_of(&wanted))
+        let by_name = self.by_name.get_or_init(|| {
+            let mut by_name: FxHashMap<_, Vec<_>> = FxHashMap::default();
+            for (number, entry) in self.definition.methods.iter().enumerate() {
+                let name = self.dex.short_method_name(entry.index).unwrap_or_default();
+                by_name.entry(name).or_default().push(number);
+            }
+            by_name
+        });
+        let fits = move |name: &Arc<str>| JavaName::new(name).has_signature_of(&wanted);
+        (by_name.get(wanted.method).into_iter().flatten().take(MOST_METHODS))
+            .filter(move |&&number| self.name(number).is_some_and(fits))
+            .filter_map(|&number| self.method(number))
+            .take(MOST_OVERLOADS)
     }
 
     /// `start` is where the fields of its superclass end.
@@ -156,7 +178,9 @@ impl Class {
         let by_line = self.by_line.get_or_init(|| {
             let mut by_line = FxHashMap::default();
             // A method comes before the helpers that are named after it and repeat its lines.
-            for (number, &entry) in self.definition.methods.iter().enumerate().rev() {
+            for (number, &entry) in
+                self.definition.methods.iter().enumerate().take(MOST_METHODS).rev()
+            {
                 let table = self.dex.lines(entry);
                 by_line.extend(table.iter().flat_map(LineTable::lines).map(|line| (line, number)));
             }

@@ -41,6 +41,11 @@ enum Storage {
 }
 
 impl Entry {
+    /// The memory that reading it takes.
+    pub(super) fn unpacked_size(&self) -> u64 {
+        if let Storage::Deflated { size, .. } = self.storage { size.min(LARGEST_DEX) } else { 0 }
+    }
+
     pub(super) fn has_dex(&self) -> bool {
         !matches!(self.storage, Storage::Absent)
     }

@@ -42,7 +42,7 @@ pub(crate) struct Java {
     /// The paths of the apps' files that the recordings have maps of.
     recorded: Vec<String>,
     /// By the path of the oat file.
-    compiled: Mutex<FxHashMap<PathBuf, Arc<OnceLock<App>>>>,
+    compiled: Mutex<FxHashMap<PathBuf, Arc<App>>>,
     /// For code that has no oat file at hand.
     loaded: OnceLock<Arc<ClassPath>>,
     problems: Mutex<BTreeSet<JavaProblem>>,
@@ -53,6 +53,14 @@ struct App {
     class_path: Arc<ClassPath>,
     /// By address.
     methods: Result<Vec<CompiledMethod>, OatError>,
+}
+
+impl App {
+    fn methods_at(&self, start: Address) -> Result<&[CompiledMethod], OatError> {
+        let methods = self.methods.as_ref().map_err(|&error| error)?;
+        let from_start = &methods[methods.partition_point(|method| method.start < start)..];
+        Ok(&from_start[..from_start.partition_point(|method| method.start == start)])
+    }
 }
 
 /// One compiled method, with as much of its app as could be found.
@@ -126,20 +134,33 @@ impl Java {
         JavaMethod { found, safepoints: Vec::new() }
     }
 
-    /// The method at `start` in an oat file, unless the file's stack maps cannot be read.
+    /// The method at `start` in an oat file. `None` for a thunk, and if the file's stack maps
+    /// cannot be read.
     pub(crate) fn compiled(&self, elf: &Elf, start: Address) -> Option<JavaMethod> {
         let read = |oat: Oat| {
+            if self.app(&oat, elf).methods_at(start)?.is_empty() {
+                return Ok(None);
+            }
             let stack_maps = oat.stack_maps(start)?;
             let found = self.method_at(&oat, elf, start, None)?;
-            Ok(JavaMethod { safepoints: safepoints::named(found.as_ref(), &stack_maps), found })
+            Ok(Some(JavaMethod {
+                safepoints: safepoints::named(found.as_ref(), &stack_maps),
+                found,
+            }))
         };
-        match Oat::read(elf).and_then(read) {
-            Ok(method) => Some(method),
-            Err(error) => {
-                self.note(Some(JavaProblem::UnreadableOat(elf.path.clone(), error)));
-                None
-            }
-        }
+        Oat::read(elf).and_then(read).unwrap_or_else(|error| {
+            self.note(Some(JavaProblem::UnreadableOat(elf.path.clone(), error)));
+            None
+        })
+    }
+
+    fn app(&self, oat: &Oat, elf: &Elf) -> Arc<App> {
+        let mut compiled = self.compiled.lock().expect("no holder panics");
+        let read = || {
+            let class_path = Arc::new(apps::compiled(&self.search, oat, &elf.path));
+            Arc::new(App { class_path, methods: oat.methods() })
+        };
+        Arc::clone(compiled.entry(elf.path.clone()).or_insert_with(read))
     }
 
     /// Methods with equal code share it, and then only a `name` says which is meant.
@@ -150,17 +171,9 @@ impl Java {
         start: Address,
         name: Option<&str>,
     ) -> Result<Option<(Scope, Arc<str>)>, OatError> {
-        let app = Arc::clone(
-            self.compiled.lock().expect("no holder panics").entry(elf.path.clone()).or_default(),
-        );
-        let App { class_path, methods } = app.get_or_init(|| App {
-            class_path: Arc::new(apps::compiled(&self.search, oat, &elf.path)),
-            methods: oat.methods(),
-        });
-        let methods = methods.as_ref().map_err(|&error| error)?;
-        let from_start = &methods[methods.partition_point(|method| method.start < start)..];
-        let [method] = from_start[..from_start.partition_point(|method| method.start == start)]
-        else {
+        let app = self.app(oat, elf);
+        let class_path = &app.class_path;
+        let [method] = app.methods_at(start)? else {
             return Ok(name.and_then(|name| self.method_named(class_path, name)));
         };
         Ok(match class_path.classes(method.dex_file) {
@@ -220,12 +233,12 @@ impl JavaMethod {
         machine::explain(graph, self.scope(), &self.safepoints);
     }
 
-    /// The stack of each instruction of that graph. Without its dex file, only `name` is known.
+    /// The stack of each instruction of that graph. Without its bytecode, only `name` is known.
     pub(crate) fn stacks(&self, graph: &Graph, name: &str) -> Vec<Stack> {
-        if let Some((scope, name)) = &self.found {
-            return machine::stacks(graph, scope, name, &self.safepoints);
-        }
-        let stack = Stack::from([Position { method: name.into(), pc: None, approximate: true }]);
-        vec![stack; graph.instructions.len()]
+        let traced = |(scope, name): &(_, _)| machine::stacks(graph, scope, name, &self.safepoints);
+        self.found
+            .as_ref()
+            .and_then(traced)
+            .unwrap_or_else(|| vec![Position::somewhere_in(name.into()); graph.instructions.len()])
     }
 }

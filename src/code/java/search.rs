@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
@@ -13,6 +14,8 @@ use crate::text::file_name;
 
 /// How many APKs, JARs and vdex files are opened in search of one that was renamed.
 const MOST_CONTAINERS: usize = 2048;
+/// Of all dex files together.
+const MOST_UNPACKED: u64 = 1 << 30;
 
 /// What cost some Java code its source lines, or puts them in doubt.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,11 +45,17 @@ pub(super) struct Search {
     locator: Locator,
     opened: Mutex<FxHashMap<PathBuf, Opened>>,
     containers: OnceLock<Vec<PathBuf>>,
+    unpacked: AtomicU64,
 }
 
 impl Search {
     pub(super) fn new(locator: Locator) -> Self {
-        Self { locator, opened: Mutex::default(), containers: OnceLock::new() }
+        Self {
+            locator,
+            opened: Mutex::default(),
+            containers: OnceLock::new(),
+            unpacked: AtomicU64::new(0),
+        }
     }
 
     pub(super) fn named(&self, recorded: &str) -> Vec<PathBuf> {
@@ -101,6 +110,10 @@ impl Search {
         let container = self.open(path).ok_or(None)?.map_err(damaged)?;
         match container.entries.iter().find(|entry| entry.checksum == checksum) {
             Some(entry) if entry.has_dex() => {
+                let size = entry.unpacked_size();
+                if size > 0 && self.unpacked.fetch_add(size, Ordering::Relaxed) > MOST_UNPACKED {
+                    return Err(damaged(Damaged));
+                }
                 Ok((container.dex(entry).map_err(damaged)?, path.to_owned()))
             }
             None if container.entries.iter().any(|entry| entry.has_dex()) => {

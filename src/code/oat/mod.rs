@@ -196,6 +196,10 @@ impl<'a> Oat<'a> {
         if self.layout < Layout::Android11 {
             return Err(OatError::UnknownVersion(self.version));
         }
+        // Before Android 12, the stub of a native method has no `CodeInfo`.
+        if self.layout == Layout::Android11 && self.header_word(start, 8) == Some(0) {
+            return Ok(Vec::new());
+        }
         let format = Format {
             has_code_size: self.layout >= Layout::Android12,
             names_dex_files: self.layout >= Layout::Android13,

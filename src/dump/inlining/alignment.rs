@@ -188,18 +188,15 @@ impl Walk<'_> {
         let rank = |path: &[usize]| path.get(shared).map(|&node| self.tree.nodes[node].call_rank);
         // The callees of one virtual call come in any order.
         let is_backwards = rank(&entered.path) < rank(&left.path);
-        let operations = |node: &Node| {
-            node.body().and_then(|body| body.operations.iter().map(|it| it.rank).max()).unwrap_or(0)
-        };
         let mut needed = 0;
         if let Some(rank) = last.rank.filter(|_| !earlier.may_be_pattern()) {
-            needed += operations(left) - rank;
+            needed += left.last_rank - rank;
         }
         for &passed in entered.path.iter().skip(shared).filter(|&&node| node != next.node) {
-            needed += ENTRY_IDS + operations(&self.tree.nodes[passed]);
+            needed += ENTRY_IDS + self.tree.nodes[passed].last_rank;
         }
         if entered.callee.is_some() && !later.may_be_pattern() {
-            needed += ENTRY_IDS + next.rank.unwrap_or_else(|| operations(entered));
+            needed += ENTRY_IDS + next.rank.unwrap_or(entered.last_rank);
         }
         let contradictions = 2 * Penalty::from(is_backwards) + Penalty::from(ids < needed);
         self.opening(next.node, shared) + CONTRADICTION * contradictions

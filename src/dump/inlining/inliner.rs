@@ -11,6 +11,11 @@ use super::tree::{Attribution, Certainty, ROOT, Tree};
 use crate::graph::Ir;
 use crate::graph::bytecode::{Action, Operation, Safepoint};
 
+/// How many operations back the source of a simplified instruction is looked for.
+const NEAR: usize = 32;
+/// In a stretch of more calls, environments and results are not compared with each.
+const MOST_COMPARED: usize = 256;
+
 pub(super) struct Inliner<'a> {
     pub(super) before: &'a Pass<'a>,
     pub(super) after: &'a Pass<'a>,
@@ -82,7 +87,9 @@ impl Inliner<'_> {
         clues.safepoint = self.safepoints.get(&clues.id).copied();
         let outermost = environment(ir).first().copied();
         let result_of = results.get(&clues.id).copied();
-        if stretch.invokes.len() > 1 && (outermost.is_some() || result_of.is_some()) {
+        if (2..=MOST_COMPARED).contains(&stretch.invokes.len())
+            && (outermost.is_some() || result_of.is_some())
+        {
             // A later call can return what an earlier one has made, but not the other way round.
             let is_excluded = |invoke: &Ir| {
                 result_of.is_some_and(|id| invoke.id() > Some(id))
@@ -171,9 +178,6 @@ impl Inliner<'_> {
         }
     }
 }
-
-/// How many operations back the source of a simplified instruction is looked for.
-const NEAR: usize = 32;
 
 fn last_known(
     last: &mut Option<Attribution>,

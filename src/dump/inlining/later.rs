@@ -12,6 +12,8 @@ use crate::graph::Ir;
 /// More instructions with one dex pc are not compared.
 const MOST_ORIGINALS: usize = 256;
 const MOST_INPUTS: usize = 4;
+/// How many instructions away a neighbour can be.
+const NEAR: usize = 64;
 
 /// Runs parallel to the IR of `last`, as `inlined` does to that of `after`.
 pub(super) fn attributions(
@@ -59,8 +61,8 @@ pub(super) fn attributions(
     // Code is copied in order, so the original is the one nearest to that of a neighbour.
     for (index, originals) in doubtful {
         let block = last.by_block[last.graph.ir[index].block].clone();
-        let preceding = sources[block.start..index].iter().rev().flatten().next();
-        let following = sources[index..block.end].iter().flatten().next();
+        let preceding = sources[block.start..index].iter().rev().take(NEAR).flatten().next();
+        let following = sources[index..block.end].iter().take(NEAR).flatten().next();
         let distance = |&original: &usize| {
             preceding.into_iter().chain(following).map(|near| near.abs_diff(original)).min()
         };

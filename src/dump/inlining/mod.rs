@@ -81,10 +81,20 @@ impl Passes<'_> {
     }
 }
 
-/// For the IR of each slow path, the IR that first branches to it.
+/// For the IR of each slow path, the IR that it works for.
 fn slow_path_owners(last: &Graph) -> FxHashMap<usize, usize> {
+    let checks = last.ir.iter().enumerate().filter(|(_, ir)| ir.kind() == "SuspendCheck");
+    let suspend_checks: FxHashMap<_, _> = checks.map(|(index, ir)| (ir.block, index)).collect();
     let owner = |(slow_path, branches): (usize, Vec<usize>)| {
-        Some((slow_path, last.instructions[*branches.first()?].ir?))
+        let branch = &last.instructions[*branches.first()?];
+        // A loop's suspend check stands at its start, but has its code at its end.
+        let in_header = match last.blocks[branch.block].innermost_loop {
+            Some(around) if last.ir[slow_path].kind().starts_with("SuspendCheck") => {
+                suspend_checks.get(&last.loops[around].header).copied()
+            }
+            _ => None,
+        };
+        Some((slow_path, in_header.or(branch.ir)?))
     };
     last.slow_path_origins().into_iter().filter_map(owner).collect()
 }

@@ -30,6 +30,8 @@ pub(super) struct Node {
     pub(super) is_virtual: bool,
     /// Whether the receiver would have to be of another class than the call names.
     pub(super) is_override: bool,
+    /// That of its body's last operation.
+    pub(super) last_rank: u32,
     /// The nodes from a child of the root down to this one.
     pub(super) path: SmallVec<[usize; 6]>,
 }
@@ -84,6 +86,7 @@ impl<'a> Tree<'a> {
             call_rank: 0,
             is_virtual: false,
             is_override: false,
+            last_rank: 0,
             path: SmallVec::new(),
         };
         let callees = FxHashMap::default();
@@ -122,7 +125,18 @@ impl<'a> Tree<'a> {
             let body = callee.as_ref().and_then(|callee| callee.body.clone());
             let path = self.nodes[parent].path.iter().copied().chain([index]).collect();
             let is_virtual = call.is_virtual;
-            let node = Node { callee, parent, call_pc, call_rank, is_virtual, is_override, path };
+            let ranks = body.iter().flat_map(|body| &body.operations).map(|it| it.rank);
+            let last_rank = ranks.max().unwrap_or(0);
+            let node = Node {
+                callee,
+                parent,
+                call_pc,
+                call_rank,
+                is_virtual,
+                is_override,
+                last_rank,
+                path,
+            };
             self.nodes.push(node);
             if let Some(body) = body
                 && levels > 1

@@ -3,7 +3,7 @@
 use crate::cursor::Cursor;
 
 /// Several for each instruction of the longest method that ART compiles.
-const MOST_STEPS: usize = 1 << 18;
+const MOST_STEPS: usize = 1 << 16;
 
 /// Dex pcs in order, each with the line that starts there.
 pub(in crate::code::java) struct LineTable(Vec<(u32, u32)>);

@@ -139,13 +139,10 @@ impl Dex {
     }
 
     /// Only a method's own name, which is far cheaper than [`Self::method_name`].
-    pub(super) fn is_method_named(&self, index: u32, name: &str) -> bool {
-        let own = || {
-            let mut row = self.row(Table::Methods, index)?;
-            row.u32()?;
-            self.string(row.u32()?, LONGEST_NAME)
-        };
-        own().is_some_and(|own| decode(own) == name)
+    pub(super) fn short_method_name(&self, index: u32) -> Option<String> {
+        let mut row = self.row(Table::Methods, index)?;
+        let (_class, _prototype, name) = (row.u16()?, row.u16()?, row.u32()?);
+        self.name(name)
     }
 
     /// As ART prints it: `int a.b.C.f(int, long)`.

@@ -1,7 +1,7 @@
 //! How unlike a machine instruction is to what ART makes of an operation.
 
 use super::program::State;
-use crate::graph::bytecode::{Action, Arithmetic, Operation};
+use crate::graph::bytecode::{Action, Arithmetic, Call, JavaName, Operation};
 use crate::graph::{Flow, Instruction};
 use crate::isa::{Kind, Memory, Operand, Register, Trait, idioms};
 
@@ -156,6 +156,15 @@ fn unlikeness(traits: &Traits, state: &State, operation: &Operation) -> Option<P
         }
         Action::Length => (field == Some(LENGTH) && !traits.stores).then_some(ALIKE),
         Action::Cast | Action::InstanceOf if field == Some(0) => Some(ALIKE),
+        // It steps through the table of a class's interfaces.
+        Action::Cast
+            if matches!(
+                (traits.kind, traits.constant),
+                (Kind::Add, Some(8)) | (Kind::Subtract, Some(2))
+            ) =>
+        {
+            Some(ALIKE)
+        }
         Action::Cast | Action::InstanceOf | Action::LoadString | Action::LoadClass => {
             if traits.is_pc_relative {
                 Some(ALIKE + 1)
@@ -172,11 +181,23 @@ fn unlikeness(traits: &Traits, state: &State, operation: &Operation) -> Option<P
             let is_needed = state.is_made && traits.kind == Kind::Load || traits.is_pc_relative;
             helps(is_needed).or(traits.resolves().then_some(UNSEEN + 1))
         }
+        Action::Call(call) if picks_a_value(call) => match traits.kind {
+            Kind::Select | Kind::Other => Some(ALIKE),
+            _ => helps(
+                traits.compares()
+                    || matches!(traits.kind, Kind::ShiftRight | Kind::Xor | Kind::Subtract),
+            ),
+        },
         // What no bytecode is compiled to must be an intrinsic.
         Action::Call(_) if matches!(traits.kind, Kind::Other | Kind::SquareRoot) => Some(ALIKE),
         Action::Call(_) | Action::Other => Some(UNSEEN),
         Action::Throw | Action::Monitor => None,
     }
+}
+
+fn picks_a_value(call: &Call) -> bool {
+    let name = JavaName::new(&call.method);
+    name.class == "java.lang.Math" && matches!(name.method, "abs" | "max" | "min")
 }
 
 /// The penalty for an instruction of the main kind, by its constant.
@@ -250,6 +271,11 @@ fn computes(traits: &Traits, arithmetic: Arithmetic, operation: &Operation) -> O
     };
     if main.contains(&traits.kind) {
         return Some(by_constant(traits, operation));
+    }
+    let divides = matches!(arithmetic, A::Divide | A::Remainder) && !operation.is_floating;
+    let takes_sign = traits.kind == K::ShiftRight && matches!(traits.constant, Some(31..=63));
+    if divides && (traits.kind == K::Multiply || takes_sign) {
+        return Some(ALIKE);
     }
     let is_sum = matches!(arithmetic, A::Add | A::Subtract);
     let has_same_constant = is_sum && by_constant(traits, operation) == SAME;

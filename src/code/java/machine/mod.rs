@@ -9,6 +9,7 @@ mod alignment;
 mod checks;
 mod likeness;
 mod program;
+mod region;
 mod roles;
 
 use std::sync::Arc;
@@ -19,7 +20,7 @@ use super::class_path::Scope;
 use crate::graph::Graph;
 use crate::graph::bytecode::{Action, Bytecode, JavaName, Operation, Position, Safepoint, Stack};
 use program::Program;
-use roles::{Code, Role};
+use roles::{Code, Role, starts_read_barrier};
 
 /// Names the callees in `graph`, and marks its checks.
 pub(super) fn explain(graph: &mut Graph, scope: Option<&Scope>, safepoints: &[Safepoint]) {
@@ -51,15 +52,17 @@ pub(super) fn stacks(
     scope: &Scope,
     method: &Arc<str>,
     safepoints: &[Safepoint],
-) -> Vec<Stack> {
+) -> Option<Vec<Stack>> {
     let code = Code::new(graph, safepoints);
-    let Some(program) = Program::new(scope, method, &code) else { return Vec::new() };
+    let program = Program::new(scope, method, &code)?;
     let aligned = alignment::align(&program, &code);
     let mut known = FxHashMap::default();
     let mut stacks: Vec<Option<Stack>> = vec![None; graph.instructions.len()];
     for (index, stack) in stacks.iter_mut().enumerate() {
         let recorded = code.safepoints[index].and_then(|it| Some((it, program.state_at(it)?)));
-        *stack = match (code.roles[index], recorded, aligned[index]) {
+        let is_barrier = starts_read_barrier(&graph.instructions[index]);
+        let state = aligned.get(index + usize::from(is_barrier)).copied().flatten();
+        *stack = match (code.roles[index], recorded, state) {
             (Role::Entry, ..) => Some(program.stack(0, true)),
             (Role::Recorded | Role::SlowPath, Some((safepoint, state)), _) => {
                 Some(program.recorded_stack(state, safepoint, scope))
@@ -74,9 +77,8 @@ pub(super) fn stacks(
         };
     }
     serve_neighbours(&code, &mut stacks);
-    let unplaced =
-        Stack::from([Position { method: Arc::clone(method), pc: None, approximate: true }]);
-    stacks.into_iter().map(|stack| stack.unwrap_or_else(|| Arc::clone(&unplaced))).collect()
+    let unplaced = Position::somewhere_in(Arc::clone(method));
+    Some(stacks.into_iter().map(|stack| stack.unwrap_or_else(|| Arc::clone(&unplaced))).collect())
 }
 
 /// A move serves the next instruction of its block. What has none serves the code that led to it.
@@ -95,7 +97,7 @@ fn serve_neighbours(code: &Code, stacks: &mut [Option<Stack>]) {
             }
         }
     }
-    for &(index, previous) in &code.order {
+    for (index, previous) in code.previous.iter().enumerate() {
         if let Some(previous) = previous.filter(|_| stacks[index].is_none()) {
             stacks[index] = inferred(&stacks[previous]);
         }

@@ -56,15 +56,12 @@ pub(super) struct Program {
     instances: Vec<Instance>,
     /// The first is the method's entry.
     pub(super) states: Vec<State>,
-    /// The states, each before those that lead to it, but for the ends of loops.
-    pub(super) latest_first: Vec<usize>,
 }
 
 impl Program {
     pub(super) fn new(scope: &Scope, method: &Arc<str>, code: &Code) -> Option<Self> {
         let body = scope.body(method).filter(|body| !body.operations.is_empty())?;
-        let mut program =
-            Self { instances: Vec::new(), states: Vec::new(), latest_first: Vec::new() };
+        let mut program = Self { instances: Vec::new(), states: Vec::new() };
         program.add(scope, Arc::clone(method), body, None);
         // For each instance, the stack maps that lie in it or in its callees, from its own frame on.
         let all = code.safepoints.iter().enumerate().filter_map(|(index, safepoint)| {
@@ -86,29 +83,7 @@ impl Program {
             }
             instance += 1;
         }
-        program.latest_first = program.post_order();
         Some(program)
-    }
-
-    fn post_order(&self) -> Vec<usize> {
-        let (mut order, mut is_seen) = (Vec::new(), vec![false; self.states.len()]);
-        // Nothing leads to an exception handler.
-        for start in 0..self.states.len() {
-            let mut path = Vec::new();
-            let mut next = Some(start);
-            loop {
-                if let Some(state) = next.filter(|&it| !std::mem::replace(&mut is_seen[it], true)) {
-                    path.push((state, self.states[state].successors.iter()));
-                }
-                let Some((state, successors)) = path.last_mut() else { break };
-                next = successors.next().copied();
-                if next.is_none() {
-                    order.push(*state);
-                    path.pop();
-                }
-            }
-        }
-        order
     }
 
     /// Adds the callees of the call at `state`, and returns the stack maps of each.

@@ -1,10 +1,10 @@
-//! What each machine instruction is good for when tracing it back, and in which order to go.
+//! What each machine instruction is good for when tracing it back.
 
 use std::ops::Range;
 
 use crate::graph::bytecode::Safepoint;
 use crate::graph::{Address, Flow, Graph, Instruction, Offset, Target};
-use crate::isa::{Kind, Operand, Register, idioms};
+use crate::isa::{Kind, Register, idioms};
 
 /// A slow path saves and restores the live registers around its call.
 const LONGEST_SLOW_PATH: usize = 128;
@@ -44,8 +44,8 @@ pub(super) struct Code<'a> {
     pub(super) roles: Vec<Role>,
     pub(super) safepoints: Vec<Option<&'a Safepoint>>,
     pub(super) slow_paths: Vec<SlowPath>,
-    /// Every instruction, with one that runs just before it and comes earlier in this list.
-    pub(super) order: Vec<(usize, Option<usize>)>,
+    /// For each instruction, an earlier one that can run just before it.
+    pub(super) previous: Vec<Option<usize>>,
 }
 
 impl<'a> Code<'a> {
@@ -55,14 +55,15 @@ impl<'a> Code<'a> {
             roles: graph.instructions.iter().map(role).collect(),
             safepoints: vec![None; graph.instructions.len()],
             slow_paths: Vec::new(),
-            order: order(graph),
+            previous: previous(graph),
         };
         for safepoint in safepoints {
             let last_byte = safepoint.end.0.checked_sub(1).map(Offset);
             let Some(index) = last_byte.and_then(|it| graph.instruction_over(it)) else { continue };
             code.safepoints[index] = Some(safepoint);
-            let is_call = graph.instructions[index].flow.is_call();
-            code.roles[index] = if is_call { Role::Recorded } else { Role::Access };
+            let instruction = &graph.instructions[index];
+            let is_all = instruction.flow.is_call() || only_checks_null(instruction);
+            code.roles[index] = if is_all { Role::Recorded } else { Role::Access };
         }
         code.slow_paths = (0..code.roles.len()).filter_map(|it| code.slow_path_from(it)).collect();
         for path in &code.slow_paths {
@@ -73,6 +74,7 @@ impl<'a> Code<'a> {
             // Only read barriers have no stack map.
             code.roles[path.branch] = safepoint.map_or(Role::Follows, |_| Role::Recorded);
         }
+        code.mark_preparations();
         code.mark_suspend_checks();
         code.mark_entry();
         code
@@ -126,6 +128,29 @@ impl<'a> Code<'a> {
         }
     }
 
+    /// A check's comparison, and the loads of a class or a string, belong to the
+    /// instruction with the stack map that they lead up to.
+    fn mark_preparations(&mut self) {
+        let instructions = &self.graph.instructions;
+        let mut page = None;
+        for (index, instruction) in instructions.iter().enumerate() {
+            let operation = &instruction.operation;
+            let is_load = matches!(operation.kind, Kind::Load | Kind::Address | Kind::PageAddress);
+            let is_from_page = page.is_some() && operation.memory().and_then(|it| it.base) == page;
+            let is_before_record = self.roles.get(index + 1) == Some(&Role::Recorded);
+            let prepares = is_load && (operation.distance().is_some() || is_from_page)
+                || is_before_record && matches!(operation.kind, Kind::Compare | Kind::Test);
+            if prepares && self.roles[index] == Role::Works {
+                self.roles[index] = Role::Leads;
+            }
+            if operation.kind == Kind::PageAddress {
+                page = operation.register(0);
+            } else if is_from_page {
+                page = None;
+            }
+        }
+    }
+
     /// A suspend check has the stack map of its loop's start, but runs at the loop's end.
     fn mark_suspend_checks(&mut self) {
         let instructions = &self.graph.instructions;
@@ -150,8 +175,7 @@ impl<'a> Code<'a> {
     fn mark_entry(&mut self) {
         for (role, instruction) in self.roles.iter_mut().zip(&self.graph.instructions) {
             let operation = &instruction.operation;
-            let is_probe =
-                *role == Role::Access && instruction.offset.0 <= 8 && !is_on_heap(instruction);
+            let is_probe = only_checks_null(instruction) && instruction.offset.0 <= 8;
             let is_setup = operation.mentions(Register::SP) && operation.kind != Kind::Load
                 || operation.kind == Kind::Push;
             if !(is_probe || is_setup || *role == Role::Suspend) {
@@ -162,9 +186,18 @@ impl<'a> Code<'a> {
     }
 }
 
-/// An object's fields start behind its header.
-fn is_on_heap(instruction: &Instruction) -> bool {
-    instruction.operation.memory().is_some_and(|memory| memory.displacement > 0)
+/// Whether it reads memory only to fault if it cannot.
+fn only_checks_null(instruction: &Instruction) -> bool {
+    let operation = &instruction.operation;
+    let discards = operation.kind == Kind::Test || operation.register(0) == Some(Register::ZERO);
+    let is_read = matches!(operation.kind, Kind::Test | Kind::Load);
+    is_read && discards && operation.memory().is_some_and(|memory| memory.displacement <= 0)
+}
+
+/// x86 tests a bit in an object's header before it loads a reference from it.
+pub(super) fn starts_read_barrier(instruction: &Instruction) -> bool {
+    let operation = &instruction.operation;
+    operation.kind == Kind::Test && operation.memory().is_some_and(|it| it.displacement == 7)
 }
 
 fn role(instruction: &Instruction) -> Role {
@@ -183,23 +216,21 @@ fn role(instruction: &Instruction) -> Role {
             Role::Leads
         }
         (Kind::Exchange, _) if operation.memory().is_none() || is_on_stack => Role::Leads,
-        // x86 clears a register so, and tests a read barrier's bit in an object's header.
+        // x86 clears a register so.
         (Kind::Xor, _)
             if operation.count() == 2 && operation.operand(0) == operation.operand(1) =>
         {
             Role::Leads
         }
-        (Kind::Test, _) if matches!(operation.operand(0), Some(Operand::Memory(it)) if it.displacement == 7) => {
-            Role::Leads
-        }
+        _ if starts_read_barrier(instruction) => Role::Leads,
         _ if idioms::reads_thread(operation) && !instruction.flow.is_call() => Role::Leads,
         _ => Role::Works,
     }
 }
 
-/// ART lays a block out after the blocks that lead to it, the ends of loops aside. So the order of
-/// addresses will do, and a block continues the nearest of those.
-fn order(graph: &Graph) -> Vec<(usize, Option<usize>)> {
+/// ART lays a block out after the blocks that lead to it, the ends of loops aside. A block is
+/// taken to continue the nearest of those.
+fn previous(graph: &Graph) -> Vec<Option<usize>> {
     let mut entered_from: Vec<Option<usize>> = vec![None; graph.instructions.len()];
     for block in &graph.blocks {
         let Some(&last) = block.instructions.last() else { continue };
@@ -212,5 +243,5 @@ fn order(graph: &Graph) -> Vec<(usize, Option<usize>)> {
             entered_from[first] = entered_from[first].max(Some(last));
         }
     }
-    entered_from.into_iter().enumerate().collect()
+    entered_from
 }
