@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 use crate::code::source::SourceFolders;
 use crate::diagnostic::{Audience, Diagnostic, Severity, explain_no_samples};
 use crate::output::text::Screen;
-use crate::output::{cfg, dot, html, json, text};
+use crate::output::{cfg, dot, folded, html, json, text};
 use crate::profile::{Depth, Inputs, Profile};
 use crate::view::{Selection, View};
 
@@ -141,6 +141,8 @@ pub enum Format {
     Dot,
     /// One offline page with graphs and listings
     Html,
+    /// Call stacks for any flame graph tool
+    Folded,
 }
 
 /// What to put in a report.
@@ -154,6 +156,8 @@ pub struct ReportOptions {
     pub top: Option<usize>,
     /// Show every method, and fold no cold code.
     pub all: bool,
+    /// As text, show the call tree, or with `method` its callers and callees.
+    pub tree: bool,
     /// The folder whose source text may be shown. Without any, none is read.
     pub source_dir: Option<PathBuf>,
     /// More such folders, which are searched after it.
@@ -193,14 +197,16 @@ impl Report {
 
     /// Writes the report.
     pub fn write(&self, out: &mut dyn Write) -> Result<()> {
-        let (view, ReportOptions { format, top, all, screen, .. }) =
+        let (view, ReportOptions { format, top, all, tree, screen, .. }) =
             (self.subject.view(), &self.options);
         let top_or = |usual| if *all { usize::MAX } else { top.unwrap_or(usual) };
         let mut out = BufWriter::with_capacity(256 << 10, out);
         match format {
             Format::Text => {
-                out.write_all(text::report(view, *screen, top_or(10), *all).as_bytes())?
+                let write = if *tree { text::call_tree } else { text::report };
+                out.write_all(write(view, *screen, *top, *all).as_bytes())?
             }
+            Format::Folded => folded::write(view, &mut out)?,
             Format::Json => json::write(view, &mut out)?,
             Format::Dot => dot::write(view, top_or(3), *all, &mut out)?,
             Format::Html => html::write(view, *top, *all, &mut out)?,

@@ -13,6 +13,11 @@ use crate::{Format, Report, ReportOptions};
 pub(super) fn run(args: ReportArgs) -> Result<ExitCode> {
     let path = args.output.output_file.as_deref();
     let format = choose_format(args.format, path);
+    if args.tree && format != Format::Text {
+        wrong_usage(
+            "--tree is for text; for call stacks in a file, write a .folded or .html report",
+        );
+    }
     let source_dirs = args.shared.source_dirs(format == Format::Text)?;
     let inputs = args.shared.into_inputs(args.perf_data);
     let destination = destination(path, named_files(&inputs))?;
@@ -22,6 +27,7 @@ pub(super) fn run(args: ReportArgs) -> Result<ExitCode> {
         method: args.method,
         top: args.output.top,
         all: args.output.all,
+        tree: args.tree,
         source_dir: None,
         source_dirs,
         screen,
@@ -52,6 +58,7 @@ fn choose_format(asked: Option<Format>, output: Option<&Path>) -> Format {
     let implied = match extension.as_deref().unwrap_or_default() {
         "json" => Format::Json,
         "dot" | "gv" => Format::Dot,
+        "folded" => Format::Folded,
         "html" | "htm" => Format::Html,
         picture @ ("svg" | "png" | "pdf" | "jpg" | "jpeg" | "gif" | "ps") => wrong_usage(&format!(
             "perf2cfg does not write .{picture}; write a .dot report, and draw it with `dot \
@@ -59,7 +66,7 @@ fn choose_format(asked: Option<Format>, output: Option<&Path>) -> Format {
         )),
         other @ ("cfg" | "csv" | "tsv" | "xml" | "yaml" | "yml" | "xlsx" | "gz" | "zst") => {
             wrong_usage(&format!(
-                "a report cannot be a .{other} file; name the output .txt, .json, .dot or .html"
+                "a report cannot be a .{other} file; name the output .txt, .json, .dot, .html or .folded"
             ))
         }
         _ => Format::Text,

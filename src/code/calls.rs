@@ -121,6 +121,12 @@ impl Binary {
         }
     }
 
+    /// The symbol of the import whose address the loader puts at `address`.
+    pub(super) fn import_in_slot(&self, address: Address) -> Option<String> {
+        let Slot::Symbol(index) = self.imports().slot_at(address)? else { return None };
+        imported_name(&self.elf.object()?, index)
+    }
+
     /// The address that the loader writes to `slot`, where the linker has left it empty.
     pub(super) fn relocated(&self, slot: Address) -> Option<Address> {
         const RELATIVE: [u32; 3] =

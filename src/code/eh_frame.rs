@@ -2,6 +2,7 @@
 //! a split one, with the places where it catches exceptions.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use gimli::{
     BaseAddresses, CallFrameInstruction, DwEhPe, EhFrameHdr, EhFrameOffset, EndianSlice,
@@ -78,6 +79,22 @@ impl<'a> EhFrame<'a> {
         std::iter::from_fn(|| rules.next().ok()?)
             .take_while(|rule| !matches!(rule, CallFrameInstruction::AdvanceLoc { .. }))
             .any(|rule| matches!(rule, CallFrameInstruction::Offset { .. }) || moves_frame(&rule))
+    }
+
+    /// The parts of its code whose rules for unwinding pass `test`.
+    pub(super) fn parts_where(
+        &self,
+        entry: &Entry<'a>,
+        test: impl Fn(&gimli::UnwindTableRow<usize>) -> bool,
+    ) -> Option<Vec<Range<Address>>> {
+        let (mut context, mut parts) = (gimli::UnwindContext::new(), Vec::new());
+        let mut rows = entry.rows(&self.section, &self.bases, &mut context).ok()?;
+        while let Some(row) = rows.next_row().ok()? {
+            if test(row) {
+                parts.push(Address(row.start_address())..Address(row.end_address()));
+            }
+        }
+        Some(parts)
     }
 
     /// From the table that C++ and Rust keep in `.gcc_except_table`.

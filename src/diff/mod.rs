@@ -11,6 +11,7 @@
 //! 5. Pair the loops and blocks of what changed: `structure`.
 
 mod adjusted;
+mod callers;
 mod calls;
 mod change;
 mod clones;
@@ -72,6 +73,8 @@ pub(crate) struct Diff {
 impl Diff {
     pub(crate) fn new(paths: [&Path; 2], method: Option<&str>) -> Result<Self> {
         let [mut before, mut after] = [read::report(paths[0])?, read::report(paths[1])?];
+        callers::leave_out(&mut before, &after);
+        callers::leave_out(&mut after, &before);
         spelling::name_cold_parts(&mut before, &after);
         spelling::name_cold_parts(&mut after, &before);
         let reports = [before, after];

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::de::Error;
+use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Number;
 use serde_json::value::RawValue;
@@ -145,6 +145,7 @@ pub(super) struct Symbol {
     #[serde(default)]
     pub(super) kind: String,
     pub(super) costs: Costs,
+    pub(super) total_costs: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -164,6 +165,7 @@ pub(super) struct Method {
     pub(super) origin: String,
     pub(super) code_hash: String,
     pub(super) costs: Costs,
+    pub(super) total_costs: Option<IgnoredAny>,
     #[serde(default)]
     pub(super) ratios: Ratios,
     #[serde(default)]

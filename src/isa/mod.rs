@@ -32,6 +32,7 @@ mod disassembler;
 
 // What they mean.
 pub(crate) mod boundaries;
+pub(crate) mod exits;
 pub(crate) mod idioms;
 pub(crate) mod jit;
 pub(crate) mod jumps;

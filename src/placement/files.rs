@@ -15,7 +15,7 @@ pub(crate) struct CodeFile {
     /// What the recorder ran on.
     pub(super) family: Option<Family>,
     /// For JIT code, what compiled it, if that is known.
-    pub(super) runtime: Option<Runtime>,
+    pub(crate) runtime: Option<Runtime>,
     /// What was found on disk, and nothing in the recording contradicts.
     found: Option<(Arc<dyn CodeSource>, Identity)>,
     /// The same source, if it is a compiled file.
@@ -238,6 +238,11 @@ impl CodeFile {
 
     pub(super) fn address(&self, offset: FileOffset) -> Address {
         let by_segments = match self.mapped.contents {
+            // Every frame is read as a return address, and stepped back by a byte. One in bytecode
+            // was at its instruction already, which starts at an even offset.
+            Contents::Dex => {
+                Some(Address(MappedFile::address(&self.mapped, offset).0.wrapping_add(1) & !1))
+            }
             Contents::Compiled => self.found().and_then(|source| source.address(offset)),
             _ => None,
         };

@@ -3,6 +3,7 @@
 mod addresses;
 mod files;
 pub(crate) mod gap;
+mod hidden_callers;
 mod identity;
 pub(crate) mod matching;
 mod search;
@@ -20,6 +21,7 @@ use crate::recording::Location;
 use crate::text::file_name;
 pub(crate) use files::CodeFile;
 use gap::{Gap, Kind};
+pub(crate) use hidden_callers::{HiddenCaller, HiddenCallers};
 pub(crate) use search::is_of_other_kernel;
 pub(crate) use symbolize::symbolize;
 

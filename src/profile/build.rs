@@ -58,6 +58,7 @@ impl Profile {
             // Where the dump does not fit shows only until machine code fills in for it.
             diagnostics.extend(doubts::about_dump(dump, &recordings, &placement));
         }
+        let hidden_callers = placement.find_hidden_callers(&recordings);
         if graph_sources.machine_code {
             placement.fall_back_on_machine_code();
         }
@@ -84,6 +85,7 @@ impl Profile {
             diagnostics,
             recordings,
             placement,
+            hidden_callers,
             graph_sources,
             source_folders,
             java,

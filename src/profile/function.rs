@@ -15,10 +15,13 @@ use crate::graph::{Address, Origin, Symbol};
 use crate::names::{brief, labels, shown_file};
 use crate::placement::gap::{Gap, Kind};
 use crate::placement::{self, CodeFile, Outcome};
+use crate::recording::Contents;
 use crate::text::file_name;
 
 /// The hottest functions meet in every table, so their labels are chosen together.
 const LABELLED_TOGETHER: usize = 32;
+/// A total is a lower bound once stacks with this percentage of the profile may have lost it.
+const LOSS_THAT_MATTERS: f64 = 1.0;
 
 /// A handle that is cheap to copy. Code that no symbol covers counts as one function for each file.
 #[derive(Clone, Copy)]
@@ -35,15 +38,6 @@ impl Profile {
     /// Hottest first. Those that are only ever callers come last.
     pub(crate) fn functions(&self) -> impl Iterator<Item = Function<'_>> + Clone {
         (0..self.records.len() as u32).map(|rank| self.function(FunctionId(rank)))
-    }
-
-    /// `calls`, most costly first.
-    pub(super) fn ranked_calls<'a>(
-        &self,
-        calls: impl IntoIterator<Item = &'a Call>,
-    ) -> Vec<(Function<'_>, &'a Costs)> {
-        let resolve = |call: &'a Call| (self.function(call.function), &call.costs);
-        self.ranked(calls.into_iter().map(resolve), |(_, costs)| costs)
     }
 }
 
@@ -201,10 +195,35 @@ impl<'p> Function<'p> {
         Some(&self.profile.stacks()?.totals[self.id.index()])
     }
 
+    /// Whether so many stacks lack frames that its total costs may be too low.
+    pub(crate) fn total_is_lower_bound(self) -> bool {
+        let Profile { events, total, .. } = self.profile;
+        let Some(stacks) = self.profile.stacks() else { return false };
+        let lost = stacks.incomplete_without(self.id);
+        // Stacks lose their outer frames, so never one in the kernel, nor one that calls nothing.
+        let makes_calls = || {
+            let exits = self.code_file().binary.as_ref().zip(self.symbol());
+            let exits = exits.and_then(|(binary, symbol)| binary.exits(symbol));
+            exits.is_none_or(|exits| exits.iter().any(|exit| exit.is_call))
+        };
+        events.iter().any(|event| event.share(&lost, total) >= LOSS_THAT_MATTERS)
+            && !self.is_in_kernel()
+            && makes_calls()
+    }
+
+    pub(crate) fn is_in_kernel(self) -> bool {
+        self.code_file().mapped.contents == Contents::Kernel
+    }
+
     /// Most costly first.
-    pub(crate) fn callers(self) -> Vec<(Function<'p>, &'p Costs)> {
-        let stacks = self.profile.stacks();
-        self.profile.ranked_calls(stacks.into_iter().flat_map(|stacks| stacks.callers(self.id)))
+    pub(crate) fn callers(self) -> Vec<&'p Call> {
+        let callers = self.profile.stacks().into_iter().flat_map(|stacks| stacks.callers(self.id));
+        self.profile.ranked(callers, |call| &call.costs)
+    }
+
+    /// The costs of the stacks that lack its caller.
+    pub(crate) fn unknown_callers(self) -> Option<&'p Costs> {
+        self.profile.stacks()?.unknown_callers(self.id)
     }
 
     /// The functions that debug info has as inlined at its samples. This decodes nothing, and so

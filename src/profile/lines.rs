@@ -32,7 +32,7 @@ impl<'p> Function<'p> {
     /// addresses stand for its instructions.
     pub(crate) fn source_without_graph(self) -> Option<&'p Source> {
         let symbol = self.symbol()?;
-        if self.origin().is_ok() || self.code_file().path().is_none() {
+        if self.origin().is_ok() || self.costs().is_empty() || self.code_file().path().is_none() {
             return None;
         }
         Some(self.record().source.get_or_init(|| {
@@ -48,7 +48,7 @@ impl<'p> Function<'p> {
     pub(crate) fn source_text(self, path: &str, file: &'p SourceFile) -> Option<&'p [String]> {
         let read = || {
             let folders = &self.profile.source_folders;
-            let found = if self.is_managed() {
+            let found = if self.is_managed() || self.is_bytecode() {
                 folders.java_text(path, || self.profile.java_lines(path))
             } else {
                 folders.text(path, self.code_file().found())
@@ -71,7 +71,11 @@ impl Profile {
         const MOST_METHODS: usize = 256;
         let managed = self.functions().filter(|it| it.is_managed() && it.is_sampled());
         let methods = managed.take(MOST_METHODS).filter_map(Function::method);
-        let frames = methods.flat_map(|method| method.frames().all());
+        let interpreted = self.interpreted().into_iter().take(MOST_METHODS);
+        let sources = methods
+            .map(|it| it.source())
+            .chain(interpreted.filter_map(|it| it.0.interpreted_source()));
+        let frames = sources.flat_map(|source| source.frames.all());
         frames
             .filter(|frame| frame.file.as_deref() == Some(path))
             .filter_map(|it| it.line)

@@ -154,24 +154,33 @@ impl<'p> Method<'p> {
     }
 
     /// What the instruction at `index` called, most costly first.
-    pub(crate) fn callees(self, index: usize) -> Vec<(Function<'p>, &'p Costs)> {
-        self.calls().get(&index).map_or_else(Vec::new, |calls| self.profile.ranked_calls(calls))
+    pub(crate) fn callees(self, index: usize) -> Vec<&'p Call> {
+        self.profile.ranked(self.calls().get(&index).into_iter().flatten(), |call| &call.costs)
     }
 
     fn calls(self) -> &'p BTreeMap<usize, Vec<Call>> {
         self.code.callees.get_or_init(|| {
-            let mut by_site: BTreeMap<(usize, FunctionId), Costs> = BTreeMap::new();
+            let mut by_site: BTreeMap<(usize, FunctionId), Call> = BTreeMap::new();
             for (offset, call) in self.profile.stacks().iter().flat_map(|it| it.callees(self.id)) {
                 if let Some(at) = call_at(self.graph, *offset) {
-                    *by_site.entry((at, call.function)).or_default() += &call.costs;
+                    let sum = by_site.entry((at, call.function));
+                    sum.and_modify(|sum| sum.add(call)).or_insert_with(|| call.clone());
                 }
             }
             let mut calls: BTreeMap<usize, Vec<Call>> = BTreeMap::new();
-            for ((at, function), costs) in by_site {
-                calls.entry(at).or_default().push(Call { function, costs });
+            for ((at, _), call) in by_site {
+                calls.entry(at).or_default().push(call);
             }
             calls
         })
+    }
+
+    /// The instruction that a frame of a stack is at: a sampled one, or a call.
+    pub(crate) fn instruction_in_stack(self, offset: Offset) -> Option<usize> {
+        let is_sampled = |at: &usize| !self.instruction_costs()[*at].is_empty();
+        (self.graph.instruction_at(offset).filter(is_sampled))
+            .or_else(|| call_at(self.graph, offset))
+            .or_else(|| self.graph.instruction_over(offset))
     }
 
     /// The same method as summaries of the whole profile see it. In a system library it has frames

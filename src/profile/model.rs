@@ -1,5 +1,6 @@
 //! The profile itself, and what holds for all of its functions.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -20,8 +21,9 @@ use crate::code::source::SourceFolders;
 use crate::costs::{Costs, percent};
 use crate::diagnostic::Diagnostic;
 use crate::dump::Dump;
-use crate::placement::Placement;
+use crate::graph::Offset;
 use crate::placement::gap::GraphSources;
+use crate::placement::{HiddenCallers, Placement};
 use crate::recording::{Filter, Recording};
 
 pub(crate) struct Profile {
@@ -38,6 +40,8 @@ pub(crate) struct Profile {
 
     pub(super) recordings: Vec<Recording>,
     pub(super) placement: Placement,
+    /// For each recording.
+    pub(super) hidden_callers: Vec<HiddenCallers>,
     pub(super) graph_sources: GraphSources,
     pub(super) source_folders: SourceFolders,
     /// A profile that reads only samples has none, and so opens no APK.
@@ -57,7 +61,9 @@ type SourceKey = (usize, Arc<str>);
 /// it steals the work that needs the same cell would wait for ever.
 #[derive(Default)]
 pub(super) struct Lazy {
-    stacks: OnceLock<Option<Stacks>>,
+    stacks: OnceLock<Stacks>,
+    /// The interpreter's costs, by Java method and offset in its bytecode.
+    pub(super) interpreted: OnceLock<BTreeMap<FunctionId, BTreeMap<Offset, Costs>>>,
     branch_records: OnceLock<FxHashMap<FunctionId, Vec<BranchRecord>>>,
     pub(super) labels: OnceLock<Vec<String>>,
     pub(super) source_files: Mutex<FxHashMap<SourceKey, Arc<SourceFile>>>,
@@ -99,18 +105,14 @@ impl Profile {
     }
 
     pub(super) fn stacks(&self) -> Option<&Stacks> {
-        let build = || {
-            let mut builder = stacks::Builder::new();
-            for (number, recording) in self.recordings.iter().enumerate() {
-                let series = Event::series_of(&self.events, number, recording);
-                builder.add(recording, &series, |location| {
-                    let found = self.placement.offsets[number][location];
-                    (self.function_of[found.symbol], found.offset)
-                });
-            }
-            builder.finish(self.records.len())
-        };
-        self.lazy.stacks.get_or_init(|| self.has_stacks().then(build)).as_ref()
+        self.has_stacks().then(|| self.stack_tree())
+    }
+
+    /// Without call chains, each stack is just its sample.
+    pub(super) fn stack_tree(&self) -> &Stacks {
+        let Self { recordings, events, placement, hidden_callers, function_of, .. } = self;
+        let build = || stacks::build(recordings, events, placement, hidden_callers, function_of);
+        self.lazy.stacks.get_or_init(build)
     }
 
     pub(super) fn branch_records(&self, function: FunctionId) -> &[BranchRecord] {

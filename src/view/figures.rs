@@ -12,6 +12,8 @@ pub(crate) struct Figures<'p> {
     pub(crate) profile: &'p Profile,
     pub(crate) costs: Costs,
     whole: &'p Costs,
+    /// Whether it lacks the stacks that broke off before they reached this code.
+    pub(crate) is_lower_bound: bool,
 }
 
 /// What it cost in one event.
@@ -22,11 +24,12 @@ pub(crate) struct Figure {
     /// A percentage.
     pub(crate) share: f64,
     pub(crate) hotness: Option<Hotness>,
+    pub(crate) is_lower_bound: bool,
 }
 
 impl<'p> Figures<'p> {
     pub(crate) fn new(profile: &'p Profile, part: &Costs, whole: &'p Costs) -> Self {
-        Self { profile, costs: part.clone(), whole }
+        Self { profile, costs: part.clone(), whole, is_lower_bound: false }
     }
 
     pub(crate) fn of_profile(profile: &'p Profile, part: &Costs) -> Self {
@@ -44,6 +47,7 @@ impl<'p> Figures<'p> {
             count: cost.count,
             share: event.share(&self.costs, self.whole),
             hotness: event.hotness(&self.costs, self.whole),
+            is_lower_bound: self.is_lower_bound,
         }
     }
 
@@ -68,6 +72,8 @@ impl<'p> Figures<'p> {
 }
 
 impl Figure {
+    pub(crate) const LOWER_BOUND_LEGEND: &str = "≥ lacks incomplete stacks";
+
     /// What the `~` before a figure means.
     pub(crate) fn legend() -> String {
         format!("~ rests on under {ENOUGH_SAMPLES} samples")
@@ -79,13 +85,14 @@ impl Figure {
     }
 }
 
-/// The share, with a `~` if it is rough. It is empty without a sample, so that even the smallest
+/// The share, with a `≥` if it is a lower bound and a `~` if it is rough. It is empty without a sample, so that even the smallest
 /// share stands out from none.
 impl fmt::Display for Figure {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let mark = if self.is_rough() { "~" } else { "" };
         match self.share {
             _ if self.samples == 0 => formatter.pad(""),
+            share if self.is_lower_bound => formatter.pad(&format!("≥{mark}{share:.2}%")),
             ..0.005 => formatter.pad("<0.01%"),
             share => formatter.pad(&format!("{mark}{share:.2}%")),
         }

@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::instructions::InstructionRow;
 use super::method::MethodView;
 use super::place::Place;
-use super::rows::FunctionRow;
+use super::rows::{FunctionRow, Related};
 use super::selection::View;
 use crate::graph::{Address, Flow, Origin, Target};
 use crate::names::Name;
@@ -79,12 +79,13 @@ impl<'p> Links<'p> {
 
     /// What to call a caller, or a callee of the instruction `call`. A page of one METHOD gives away
     /// no other method's name, unless its own code has that name anyway.
-    pub(crate) fn label(&self, other: FunctionRow, call: Option<InstructionRow>) -> String {
+    pub(crate) fn label(&self, related: Related, call: Option<InstructionRow>) -> String {
+        let other = related.function;
         let name = other.name();
         let spelled = call.and_then(InstructionRow::callee);
         let is_known = self.view.query().is_none_or(|query| query.matches(name))
             || self.shown.contains(&other.function.id)
             || spelled.is_some_and(|spelled| [name, Name::new(name).path].contains(&spelled));
-        if is_known { other.label() } else { "another method".to_owned() }
+        related.marked(if is_known { other.label() } else { "another method".to_owned() })
     }
 }

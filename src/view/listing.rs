@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::figures::Figures;
 use super::instructions::{BlockRow, InstructionRow};
 use super::method::MethodView;
-use super::rows::{CallRow, Line};
+use super::rows::{CallRow, Line, Rest};
 use crate::graph::{Frame, Graph};
 use crate::names::{Name, brief};
 
@@ -30,6 +30,7 @@ pub(crate) enum ListingRow<'p> {
     /// An instruction, and the notes beside it.
     Code(InstructionRow<'p>, Vec<String>),
     Callee(CallRow<'p>),
+    MoreCallees(Rest<'p>),
     /// So many instructions are left out.
     Fold(usize, Figures<'p>),
 }
@@ -111,7 +112,9 @@ impl<'p> MethodView<'p> {
             }
             let row = self.instruction(index);
             push(ListingRow::Code(row, row.notes(starts_ir)));
-            row.callees().into_iter().take(MOST_CALLEES).map(ListingRow::Callee).for_each(push);
+            let mut callees = row.callees();
+            let rest = Rest::cut(&mut callees, MOST_CALLEES).map(ListingRow::MoreCallees);
+            callees.into_iter().map(ListingRow::Callee).chain(rest).for_each(push);
         }
     }
 

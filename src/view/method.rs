@@ -4,11 +4,11 @@ use rustc_hash::FxHashMap;
 
 use super::figures::Figures;
 use super::place::Place;
-use super::rows::{CallRow, FunctionRow, Line, LoopRow, Row};
+use super::rows::{CallRow, FunctionRow, Line, LoopRow, Related, Rest, Row};
 use super::selection::View;
 use crate::graph::{Frame, Origin, Overhead};
 use crate::names::labels;
-use crate::profile::{Costs, Event, Function, Inlined, Method, Sum};
+use crate::profile::{Call, Costs, Event, Function, Inlined, Method, Sum};
 use crate::text::some_of;
 
 /// A handle that is cheap to copy.
@@ -156,15 +156,28 @@ impl<'p> MethodView<'p> {
         paths.iter().map(|path| self.row_of(path.key, path)).collect()
     }
 
-    pub(crate) fn callers(self) -> Vec<CallRow<'p>> {
-        self.call_rows(self.method.callers())
+    /// The `most` costly, and then rows for the others and for those that are unknown.
+    pub(crate) fn callers(self, most: usize) -> (Vec<CallRow<'p>>, Vec<Rest<'p>>) {
+        let mut callers = self.call_rows(self.method.callers());
+        let others = Rest::cut(&mut callers, most);
+        let unknown = self
+            .unknown_callers()
+            .map(|figures| Rest { label: "unknown: the stack is incomplete".to_owned(), figures });
+        (callers, others.into_iter().chain(unknown).collect())
     }
 
-    pub(super) fn call_rows(self, calls: Vec<(Function<'p>, &Costs)>) -> Vec<CallRow<'p>> {
-        let row = |(function, costs): (Function<'p>, _)| Row {
-            subject: FunctionRow::new(self.view, function),
-            figures: self.figures_of_total(costs),
-            place: Place::whole(function.id),
+    pub(crate) fn unknown_callers(self) -> Option<Figures<'p>> {
+        Some(self.figures_of_total(self.method.unknown_callers()?))
+    }
+
+    pub(super) fn call_rows(self, calls: Vec<&Call>) -> Vec<CallRow<'p>> {
+        let row = |call: &Call| Row {
+            subject: Related {
+                function: FunctionRow::new(self.view, self.view.profile.function(call.function)),
+                is_inferred: call.is_inferred(),
+            },
+            figures: self.figures_of_total(&call.costs),
+            place: Place::whole(call.function),
         };
         calls.into_iter().map(row).collect()
     }

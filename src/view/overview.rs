@@ -18,6 +18,8 @@ use crate::recording::Cycles;
 /// function that has this percentage of the profile.
 const BYTES_TO_DECODE: u64 = 512 << 10;
 const ALWAYS_DECODED: f64 = 1.0;
+/// The lines of so many interpreted methods are ranked.
+const MOST_INTERPRETED: usize = 500;
 
 pub(crate) struct Overview<'p> {
     pub(crate) view: View<'p>,
@@ -86,6 +88,9 @@ impl<'p> Overview<'p> {
             self.view.functions().filter(|it| it.origin().is_err()).collect();
         let without =
             without.into_par_iter().filter_map(|it| Some((it, it.source_without_graph()?)));
+        let interpreted = self.view.interpreted_functions().into_par_iter().take(MOST_INTERPRETED);
+        let without =
+            without.chain(interpreted.filter_map(|(it, _)| Some((it, it.interpreted_source()?))));
         let users_lines = |(function, source): (Function<'p>, &'p Source)| {
             source.lines.iter().filter_map(move |line| {
                 let frame = source.frames.own(line.hottest).filter(|frame| !frame.in_library)?;

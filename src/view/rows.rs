@@ -26,7 +26,40 @@ impl<'p, T> Row<'p, T> {
 }
 
 /// A caller or a callee. Its figures are shares of a method's cost with its callees.
-pub(crate) type CallRow<'p> = Row<'p, FunctionRow<'p>>;
+pub(crate) type CallRow<'p> = Row<'p, Related<'p>>;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Related<'p> {
+    pub(crate) function: FunctionRow<'p>,
+    /// Whether most stacks lack this call, because frame pointers skipped a frame.
+    pub(crate) is_inferred: bool,
+}
+
+impl Related<'_> {
+    pub(crate) fn marked(self, label: String) -> String {
+        if self.is_inferred { label + " (inferred)" } else { label }
+    }
+
+    pub(crate) fn label(self) -> String {
+        self.marked(self.function.label())
+    }
+}
+
+/// What stands for the rows that a table has no room for, or that are not known.
+pub(crate) struct Rest<'p> {
+    pub(crate) label: String,
+    pub(crate) figures: Figures<'p>,
+}
+
+impl<'p> Rest<'p> {
+    /// Takes all but the `most` first out of `rows`.
+    pub(super) fn cut<T>(rows: &mut Vec<Row<'p, T>>, most: usize) -> Option<Self> {
+        let rest = rows.split_off(most.min(rows.len()));
+        let mut figures = rest.first()?.figures.clone();
+        figures.costs = rest.iter().map(|row| &row.figures.costs).sum();
+        Some(Self { label: format!("{} more", rest.len()), figures })
+    }
+}
 
 /// A line of a source file.
 #[derive(Clone)]
@@ -120,16 +153,27 @@ impl<'p> FunctionRow<'p> {
 
     /// With its callees, where there are call stacks.
     pub(crate) fn total(self) -> Option<Figures<'p>> {
-        Some(Figures::of_profile(self.view.profile, self.function.total_costs()?))
+        let mut total = Figures::of_profile(self.view.profile, self.function.total_costs()?);
+        total.is_lower_bound = self.function.total_is_lower_bound();
+        Some(total)
     }
 
     /// Its own lines if it has no graph, most costly first. Shares are of the function.
     pub(crate) fn lines_without_graph(self) -> Vec<Row<'p, Line<'p>>> {
+        self.lines(self.function.source_without_graph(), self.function.costs())
+    }
+
+    /// The own lines at which the interpreter was, most costly first. Shares are of the profile.
+    pub(crate) fn interpreted_lines(self) -> Vec<Row<'p, Line<'p>>> {
+        self.lines(self.function.interpreted_source(), &self.view.profile.total)
+    }
+
+    fn lines(self, source: Option<&'p Source>, whole: &'p Costs) -> Vec<Row<'p, Line<'p>>> {
         let function = self.function;
-        let Some(source) = function.source_without_graph() else { return Vec::new() };
+        let Some(source) = source else { return Vec::new() };
         let rows = source.lines.iter().map(|line| Row {
             subject: Line::in_source(function, source, &line.key),
-            figures: Figures::new(function.profile, &line.costs, function.costs()),
+            figures: Figures::new(function.profile, &line.costs, whole),
             place: Place::whole(function.id),
         });
         rows.collect()

@@ -94,8 +94,14 @@ impl Candidate<'_> {
 /// to read than all else. Both are avoided if some function has exactly that name: no other name can
 /// then match, and native code is not inlined from one file into another.
 fn candidates<'p>(profile: &'p Profile, query: &Query) -> Vec<Candidate<'p>> {
-    let functions: Vec<Function> =
-        profile.functions().filter(|it| it.origin().is_ok() || !it.costs().is_empty()).collect();
+    let functions: Vec<Function> = profile
+        .functions()
+        .filter(|it| {
+            it.origin().is_ok()
+                || !it.costs().is_empty()
+                || profile.has_stacks() && it.symbol().is_some()
+        })
+        .collect();
     let might_match = |function: Function| {
         !function.compilations().is_empty()
             || function.obfuscated_name().is_some()
@@ -140,7 +146,19 @@ impl<'p> View<'p> {
         self.selection.functions.iter().map(move |&id| self.profile.function(id))
     }
 
-    /// Those of them that have a graph. This decodes nothing.
+    pub(crate) fn has(self, function: FunctionId) -> bool {
+        self.selection.functions.binary_search(&function).is_ok()
+    }
+
+    /// Its functions, and after them those that are only ever callers.
+    pub(crate) fn functions_and_callers(self) -> impl Iterator<Item = Function<'p>> + Clone {
+        self.profile.functions().filter(move |function| {
+            self.has(function.id)
+                || self.query().is_none() && function.total_costs().is_some_and(|it| !it.is_empty())
+        })
+    }
+
+    /// Those of [`Self::functions`] that have a graph. This decodes nothing.
     pub(crate) fn placed(self) -> impl Iterator<Item = Function<'p>> + Clone {
         self.functions().filter(|function| function.origin().is_ok())
     }

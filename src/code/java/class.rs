@@ -71,6 +71,8 @@ pub(super) struct Method {
     /// An abstract or native method has none.
     pub(super) body: Option<Arc<Body>>,
     pub(super) lines: Option<LineTable>,
+    /// Of its bytecode, in bytes.
+    pub(super) size: usize,
 }
 
 impl Classes {
@@ -125,7 +127,7 @@ impl Class {
         let read = || {
             let name = Arc::clone(self.name(number)?);
             let (body, lines) = (self.dex.body(entry).map(Arc::new), self.dex.lines(entry));
-            Some(Box::new(Method { name, body, lines }))
+            Some(Box::new(Method { name, body, lines, size: self.dex.code_size(entry) }))
         };
         self.methods[number].get_or_init(read).as_deref()
     }

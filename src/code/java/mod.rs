@@ -134,6 +134,24 @@ impl Java {
         JavaMethod { found, safepoints: Vec::new() }
     }
 
+    /// A method that the interpreter ran. Its `name` has no signature, so only the `size` of its
+    /// bytecode tells it from its overloads.
+    pub(crate) fn interpreted(&self, name: &str, size: u32) -> JavaMethod {
+        let overload = |scope: &Scope| {
+            let wanted = JavaName::new(name);
+            let class = scope.class(wanted.class)?;
+            let mut fitting = class.methods_like(wanted).filter(|it| it.size == size as usize);
+            match (fitting.next(), fitting.next()) {
+                (Some(only), None) => Some((scope.clone(), Arc::clone(&only.name))),
+                _ => None,
+            }
+        };
+        JavaMethod {
+            found: self.named(name, None).scope().and_then(overload),
+            safepoints: Vec::new(),
+        }
+    }
+
     /// The method at `start` in an oat file. `None` for a thunk, and if the file's stack maps
     /// cannot be read.
     pub(crate) fn compiled(&self, elf: &Elf, start: Address) -> Option<JavaMethod> {

@@ -9,13 +9,14 @@ macro_rules! embed {
 }
 
 const STYLES: &[(&str, &str)] =
-    embed!["theme.css", "frame.css", "tables.css", "graph.css", "narrow.css"];
+    embed!["theme.css", "frame.css", "tables.css", "graph.css", "flame.css", "narrow.css"];
 #[rustfmt::skip]
 const MODULES: &[(&str, &str)] = embed![
     "address.js", "camera.js", "dom.js", "figures.js", "graph.js", "keys.js", "legend.js",
     "lines.js", "listing.js", "listing-rows.js", "main.js", "method.js", "methods.js", "minimap.js",
     "model.js", "moves.js", "notices.js",
     "overview.js", "paths.js", "scroller.js", "shapes.js", "source.js",
+    "activity.js", "flame.js", "flame-tree.js", "flame-boxes.js",
     "splitter.js", "summary.js", "tables.js", "toolbar.js",
 ];
 const MARKUP: &str = include_str!("page/index.html");
@@ -26,13 +27,21 @@ pub(super) fn inert_json(value: &impl Serialize) -> serde_json::Result<String> {
 }
 
 /// Each method has an element of its own, so that only those that are opened get parsed.
-pub(super) fn write(overview: &str, methods: &[String], out: &mut impl Write) -> io::Result<()> {
+pub(super) fn write(
+    overview: &str,
+    flame: Option<&str>,
+    methods: &[String],
+    out: &mut impl Write,
+) -> io::Result<()> {
     let (head, body) = MARKUP.split_once("</head>").expect("the markup has a head");
     let (body, end) = body.split_once("</body>").expect("the markup has a body");
     let styles: String = STYLES.iter().map(|&(_, text)| text).collect();
     writeln!(out, "{head}<style>\n{styles}</style>")?;
     writeln!(out, "<script type=\"importmap\">{}</script>\n</head>{body}", import_map()?)?;
     writeln!(out, "<script type=\"application/json\" id=\"report\">{overview}</script>")?;
+    if let Some(flame) = flame {
+        writeln!(out, "<script type=\"application/json\" id=\"stacks\">{flame}</script>")?;
+    }
     for (number, method) in methods.iter().enumerate() {
         writeln!(
             out,

@@ -109,6 +109,12 @@ pub(super) struct Row {
     pub(super) total: Option<Figures>,
 }
 
+impl From<&view::Rest<'_>> for Row {
+    fn from(rest: &view::Rest) -> Self {
+        Self::new(&rest.label, &rest.figures)
+    }
+}
+
 impl Row {
     pub(super) fn new(label: impl Into<String>, figures: &view::Figures) -> Self {
         let figures = Figures::new(figures);

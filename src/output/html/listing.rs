@@ -61,6 +61,7 @@ pub(super) fn listing<'a>(
                 let label = links.label(callee.subject, Some(of.instruction(at)));
                 RowData::Callee { at, callee: Row::of(links, label, &callee) }
             }
+            ListingRow::MoreCallees(rest) => RowData::Callee { at, callee: Row::from(&rest) },
             ListingRow::Code(code, notes) => {
                 instructions.push(Instruction {
                     offset: code.instruction.offset.0,

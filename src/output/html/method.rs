@@ -10,6 +10,7 @@ use crate::view::{Links, MethodView, every_block, folded_blocks};
 
 /// Of each table of the summary. The rest can be read in the listing.
 const MOST_ROWS: usize = 30;
+const MOST_CALLERS: usize = 10;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -62,6 +63,8 @@ struct Summary {
     inlined: Vec<Row>,
     overheads: Vec<Row>,
     callers: Vec<Row>,
+    #[serde(rename = "otherCallers")]
+    other_callers: Vec<Row>,
     /// From branch records.
     ipc: Option<String>,
 }
@@ -122,7 +125,7 @@ impl Summary {
             ..Row::of(links, &row.subject.label, &row)
         });
         let handlers = of.handlers().into_iter().take(MOST_ROWS);
-        let callers = of.callers().into_iter().take(MOST_ROWS);
+        let (callers, rests) = of.callers(MOST_CALLERS);
         Self {
             loops: loops
                 .map(|row| Row::of_loop(links, format!("loop {}", row.name()), &row))
@@ -136,8 +139,10 @@ impl Summary {
                 .map(|row| Row::of(links, row.subject.plural(), row))
                 .collect(),
             callers: callers
+                .into_iter()
                 .map(|row| Row::of(links, links.label(row.subject, None), &row))
                 .collect(),
+            other_callers: rests.iter().map(Row::from).collect(),
             ipc: of.timing(),
         }
     }

@@ -1,18 +1,19 @@
 //! What the page knows before it opens a method. `page/types.d.ts` has the same types.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::figures::{Figures, Place, Row, Timing};
 use crate::diagnostic::explain_no_samples;
 use crate::names::Name;
 use crate::profile::ENOUGH_SAMPLES;
-use crate::profile::{Costs, Hotness};
-use crate::view::{self, Audience, Figure, FunctionRow, Links, Overview, View};
+use crate::profile::{Costs, Function, Hotness};
+use crate::view::{self, Audience, Figure, FunctionRow, Links, Overview, View, thread_rows};
 
 /// More than a table shows, because another event ranks them differently.
 const MOST_RANKED: usize = 100;
 const MOST_TIMED_BLOCKS: usize = 10;
+const MOST_THREADS: usize = 9;
 const MOST_INLINED: usize = 20;
 
 #[derive(Serialize)]
@@ -40,6 +41,10 @@ pub(super) struct OverviewData<'a> {
     loops: Vec<Row>,
     overheads: Vec<Row>,
     timed_blocks: Vec<TimedBlock>,
+    /// A page of one METHOD has none of these three.
+    threads: Vec<Row>,
+    files: Vec<Row>,
+    uncompiled: Vec<Row>,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -103,8 +108,14 @@ struct Diagnostic {
 }
 
 impl<'a> OverviewData<'a> {
-    /// Besides the methods that the page has, it lists up to `most_others` functions.
-    pub(super) fn new(view: View<'a>, links: &Links<'a>, most_others: usize, all: bool) -> Self {
+    /// Besides the methods that the page has, it lists up to `most_others` functions, and `callers`.
+    pub(super) fn new(
+        view: View<'a>,
+        links: &Links<'a>,
+        most_others: usize,
+        callers: &[Function<'a>],
+        all: bool,
+    ) -> Self {
         let (profile, overview) = (view.profile, Overview::new(view, all));
         let figures = |costs: &Costs| view::Figures::of_profile(profile, costs);
         let events = profile.events.iter().map(|event| Event {
@@ -140,7 +151,9 @@ impl<'a> OverviewData<'a> {
                 cycles: Timing::from(&it.cycles),
                 place: Place::new(links, it.place),
             });
-        let (symbols, left_out) = symbols(view, links, most_others);
+        let [threads, files, uncompiled] =
+            if view.query().is_none() { breakdowns(view, links) } else { Default::default() };
+        let (symbols, left_out) = symbols(view, links, most_others, callers);
         Self {
             version: env!("CARGO_PKG_VERSION"),
             query: view.query().map(|query| &*query.typed),
@@ -164,6 +177,9 @@ impl<'a> OverviewData<'a> {
             loops: loops.collect(),
             overheads: overheads.map(|row| Row::of(links, row.subject.plural(), &row)).collect(),
             timed_blocks: timed_blocks.collect(),
+            threads,
+            files,
+            uncompiled,
             // Last, because making the rows can add to them.
             diagnostics: (view.diagnostics().iter())
                 .map(|it| Diagnostic {
@@ -175,15 +191,33 @@ impl<'a> OverviewData<'a> {
     }
 }
 
+/// The threads, the files, and the methods that were not compiled ahead of time.
+fn breakdowns(view: View, links: &Links) -> [Vec<Row>; 3] {
+    let profile = view.profile;
+    let threads = thread_rows(profile, &profile.threads(), MOST_THREADS).into_iter().map(|row| {
+        Row { remark: row.filter.unwrap_or_default(), ..Row::new(row.label, &row.figures) }
+    });
+    let files = profile.files().into_iter().take(MOST_RANKED);
+    let files =
+        files.map(|(path, costs)| Row::new(path, &view::Figures::of_profile(profile, &costs)));
+    let uncompiled = view.uncompiled().into_iter().take(MOST_RANKED).map(|row| Row {
+        remark: row.subject.how().to_owned(),
+        ..Row::of(links, row.subject.function.label(), &row)
+    });
+    [threads.collect(), files.collect(), uncompiled.collect()]
+}
+
 fn symbols<'a>(
     view: View<'a>,
     links: &Links<'a>,
     most_others: usize,
+    callers: &[Function<'a>],
 ) -> (Vec<Symbol<'a>>, Option<LeftOut>) {
     let (shown, others): (Vec<_>, Vec<_>) =
-        view.functions().partition(|function| links.number_of(function.id).is_some());
-    let is_left_out = |(rank, function): &(usize, &crate::profile::Function)| {
-        function.origin().is_ok() || *rank >= most_others
+        view.functions_and_callers().partition(|function| links.number_of(function.id).is_some());
+    let callers: FxHashSet<_> = callers.iter().map(|function| function.id).collect();
+    let is_left_out = |(rank, function): &(usize, &Function)| {
+        function.is_sampled() && (function.origin().is_ok() || *rank >= most_others)
     };
     let left_out: Vec<&Costs> =
         others.iter().enumerate().filter(is_left_out).map(|(_, it)| it.costs()).collect();
@@ -192,7 +226,10 @@ fn symbols<'a>(
         Figures::if_sampled(&figures).map(|figures| LeftOut { methods: left_out.len(), figures });
 
     let mut uses: FxHashMap<String, usize> = FxHashMap::default();
-    let listed = shown.into_iter().chain(others.into_iter().take(most_others));
+    let others = others.into_iter().enumerate().filter(|(rank, function)| {
+        *rank < most_others && view.has(function.id) || callers.contains(&function.id)
+    });
+    let listed = shown.into_iter().chain(others.map(|(_, function)| function));
     let symbols = view.labelled(listed).into_iter().map(|(row, label)| {
         let (function, name) = (row.function, row.name());
         let place = Place::new(links, view::Place::whole(function.id));

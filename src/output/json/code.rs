@@ -13,11 +13,17 @@ use crate::view::{BlockRow, CallRow, InstructionRow};
 pub(super) struct Named<'a> {
     name: String,
     costs: CostsJson<'a>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    inferred: bool,
 }
 
 impl<'a> From<CallRow<'a>> for Named<'a> {
     fn from(row: CallRow<'a>) -> Self {
-        Self { name: row.subject.name_in_stacks(), costs: CostsJson(row.figures) }
+        Self {
+            name: row.subject.function.name_in_stacks(),
+            costs: CostsJson(row.figures),
+            inferred: row.subject.is_inferred,
+        }
     }
 }
 

@@ -23,6 +23,20 @@ impl Serialize for CostsJson<'_> {
     }
 }
 
+/// A function's costs with those of its callees, where there are call stacks.
+#[derive(Serialize)]
+pub(super) struct TotalJson<'a> {
+    total_costs: CostsJson<'a>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    total_is_lower_bound: bool,
+}
+
+impl<'a> From<Figures<'a>> for TotalJson<'a> {
+    fn from(total: Figures<'a>) -> Self {
+        Self { total_is_lower_bound: total.is_lower_bound, total_costs: CostsJson(total) }
+    }
+}
+
 pub(super) struct RatiosJson<'a>(pub(super) Figures<'a>);
 
 impl Serialize for RatiosJson<'_> {

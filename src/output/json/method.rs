@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::code::{BlockJson, BranchesJson, EdgeJson, Named};
-use super::figures::{CostedLine, CostsJson, LineJson, RatiosJson};
+use super::figures::{CostedLine, CostsJson, LineJson, RatiosJson, TotalJson};
 use crate::view::{LoopRow, MethodView, Row};
 
 #[derive(Serialize)]
@@ -23,10 +23,12 @@ pub(super) struct MethodJson<'a> {
     identity: &'a str,
     code_hash: String,
     costs: CostsJson<'a>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    total_costs: Option<CostsJson<'a>>,
+    #[serde(flatten)]
+    total: Option<TotalJson<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     callers: Vec<Named<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unknown_callers: Option<CostsJson<'a>>,
     ratios: RatiosJson<'a>,
     overheads: IndexMap<&'a str, CostsJson<'a>>,
     inlined: Vec<InlinedJson<'a>>,
@@ -149,8 +151,9 @@ impl<'a> MethodJson<'a> {
             identity: if method.is_unverified() { "unverified" } else { "verified" },
             code_hash: format!("{:016x}", graph.code_hash()),
             costs: CostsJson(row.figures()),
-            total_costs: row.total().map(CostsJson),
-            callers: of.callers().into_iter().map(Named::from).collect(),
+            total: row.total().map(TotalJson::from),
+            callers: of.callers(usize::MAX).0.into_iter().map(Named::from).collect(),
+            unknown_callers: of.unknown_callers().map(CostsJson),
             ratios: RatiosJson(row.figures()),
             overheads: overheads
                 .map(|kind| (kind.subject.key(), CostsJson(kind.figures)))

@@ -3,10 +3,10 @@
 //! People store these reports, so the types here are apart from the model: it may change freely,
 //! and they may only gain keys.
 
+mod breakdowns;
 mod code;
 mod figures;
 mod method;
-mod threads;
 
 use std::io::Write;
 
@@ -19,7 +19,7 @@ use serde_json::value::to_raw_value;
 use crate::names::shown_file;
 use crate::profile::{Coverage, Event, Function, Profile};
 use crate::view::{Audience, Figures, FindingRow, FunctionRow, View};
-use figures::{CostedLine, CostsJson, LineJson, RatiosJson};
+use figures::{CostedLine, CostsJson, LineJson, RatiosJson, TotalJson};
 use method::MethodJson;
 
 pub(crate) const FORMAT_VERSION: u64 = 1;
@@ -55,12 +55,14 @@ pub(crate) fn write(view: View, out: &mut impl Write) -> Result<()> {
             "coverage",
             &collect(profile.coverage(), |it| CoverageJson::new(profile, it)),
         )?;
-        report.serialize_entry("threads", &threads::threads(profile))?;
-        report.serialize_entry("files", &threads::files(profile))?;
+        report.serialize_entry("threads", &breakdowns::threads(profile))?;
+        report.serialize_entry("files", &breakdowns::files(profile))?;
         report.serialize_entry("methods", &Methods(view))?;
-        let others: Vec<_> = view.functions().filter(|it| it.method().is_none()).collect();
+        let others: Vec<_> =
+            view.functions_and_callers().filter(|it| it.method().is_none()).collect();
         let others = others.into_par_iter().map(|it| SymbolJson::new(FunctionRow::new(view, it)));
         report.serialize_entry("other_symbols", &others.collect::<Vec<_>>())?;
+        report.serialize_entry("interpreted", &breakdowns::interpreted(view))?;
         // Last, because describing the methods can add to them.
         let diagnostics = collect(view.diagnostics(), |diagnostic| {
             let (kind, severity) = diagnostic.class();
@@ -87,7 +89,8 @@ impl Serialize for Methods<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         use serde::ser::{Error, SerializeSeq};
         let mut methods = serializer.serialize_seq(None)?;
-        for batch in self.0.placed().collect::<Vec<Function>>().chunks(BATCH) {
+        let placed = self.0.functions_and_callers().filter(|function| function.origin().is_ok());
+        for batch in placed.collect::<Vec<Function>>().chunks(BATCH) {
             let views = batch.par_iter().with_max_len(1).filter_map(|&it| self.0.method(it));
             for text in views.map(|of| to_raw_value(&MethodJson::new(of))).collect::<Vec<_>>() {
                 methods.serialize_element(&text.map_err(S::Error::custom)?)?;
@@ -203,8 +206,8 @@ struct SymbolJson<'a> {
     file: String,
     kind: &'a str,
     costs: CostsJson<'a>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    total_costs: Option<CostsJson<'a>>,
+    #[serde(flatten)]
+    total: Option<TotalJson<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     lines: Vec<CostedLine<'a>>,
 }
@@ -217,7 +220,7 @@ impl<'a> SymbolJson<'a> {
             file: row.function.file(),
             kind: row.function.kind().name(),
             costs: CostsJson(row.figures()),
-            total_costs: row.total().map(CostsJson),
+            total: row.total().map(TotalJson::from),
             lines: row.lines_without_graph().into_iter().map(CostedLine::from).collect(),
         }
     }

@@ -62,13 +62,22 @@ fn write_match_table(page: &mut Page, view: View, matches: &[(FunctionRow, Figur
         vec![cells::primary(figures), Cell::name(name, PLAIN), title(remark)]
     });
     page.table(&[Column::Right, Column::Flexible, Column::Flexible], &rows.collect::<Vec<_>>());
+    let interpreted = view.profile.interpreted();
     for function in view.functions() {
         let Some(reason) = function.reason() else { continue };
         let row = FunctionRow::new(view, function);
         let text =
             format!("{} has no graph ({}): it {reason}", row.label(), function.kind().name());
-        page.paragraph(&format!("{:>8}  ", row.figures().primary()), &text, PLAIN);
-        let mut lines = row.lines_without_graph();
+        let interpreted = interpreted.iter().find(|(method, _)| method.id == function.id);
+        let (figures, text, mut lines) = match interpreted {
+            Some((_, costs)) => (
+                Figures::of_profile(view.profile, costs),
+                format!("{} ran in the interpreter, and so has no graph", row.label()),
+                row.interpreted_lines(),
+            ),
+            None => (row.figures(), text, row.lines_without_graph()),
+        };
+        page.paragraph(&format!("{:>8}  ", figures.primary()), &text, PLAIN);
         lines.truncate(FEW);
         table(page, ("Its hottest lines", ""), &lines, |line| {
             vec![Cell::name(line.to_string(), PLAIN), Cell::plain(line.trimmed())]
@@ -137,10 +146,14 @@ fn write_tables(page: &mut Page, of: MethodView, most: usize) {
         vec![Cell::plain(of.method.graph.ir[ir].kind()), Cell::plain(origins(ir))]
     });
 
-    let mut callers = of.callers();
-    callers.truncate(most);
-    let heading = ("Callers", "share of its total cost");
-    table(page, heading, &callers, |caller| vec![Cell::name(caller.label(), PLAIN)]);
+    let (callers, rests) = of.callers(most);
+    let callers = callers.iter().map(|row| (&row.figures, Cell::name(row.subject.label(), PLAIN)));
+    let rows = callers.chain(rests.iter().map(|rest| (&rest.figures, title(&rest.label))));
+    let rows: Vec<_> = rows.map(|(figures, label)| vec![cells::primary(figures), label]).collect();
+    if !rows.is_empty() {
+        page.heading("Callers", "share of its total cost");
+        page.table(&[Column::Right, Column::Flexible], &rows);
+    }
 
     write_overheads(page, &of.overheads());
 }

@@ -1,5 +1,6 @@
 //! Text for a terminal: the summary of an annotation, the overview, and listings.
 
+mod breakdowns;
 mod cells;
 mod listing;
 mod method;
@@ -8,17 +9,30 @@ pub(crate) mod page;
 mod sections;
 mod source;
 pub(crate) mod summary;
+mod tree;
 
 use crate::view::View;
 use page::Page;
 pub use page::Screen;
 
+/// The methods that are listed, unless `top` says otherwise.
+const USUAL_METHODS: usize = 10;
+
 /// The overview, or with METHOD its listings. `all` folds nothing.
-pub(crate) fn report(view: View, screen: Screen, top: usize, all: bool) -> String {
+pub(crate) fn report(view: View, screen: Screen, top: Option<usize>, all: bool) -> String {
+    let top = if all { Some(usize::MAX) } else { top };
+    let Some(query) = view.query() else { return overview::page(view, screen, top, all).finish() };
     let mut page = Page::new(screen);
-    match view.query() {
-        Some(query) => method::write_matches(&mut page, view, query, top, all),
-        None => overview::write(&mut page, view, top, all),
+    method::write_matches(&mut page, view, query, top.unwrap_or(USUAL_METHODS), all);
+    page.finish()
+}
+
+/// The call tree, or with METHOD its callers and callees.
+pub(crate) fn call_tree(view: View, screen: Screen, top: Option<usize>, all: bool) -> String {
+    if view.profile.total.is_empty() {
+        return report(view, screen, top, all);
     }
+    let mut page = Page::new(screen);
+    tree::write(&mut page, view, top, all);
     page.finish()
 }

@@ -1,38 +1,129 @@
 //! Where the time goes, on about one screen.
 
+use super::breakdowns::{Parts, write_uncompiled};
 use super::cells::{self, title};
-use super::page::{Cell, Column, DIM, PLAIN, Page};
+use super::page::{Cell, Column, DIM, PLAIN, Page, Screen};
 use super::sections::{write_findings, write_loops, write_overheads, write_ratios};
-use super::summary;
+use super::summary::{self, WORTH_A_LINE};
 use crate::diagnostic::explain_no_samples;
+use crate::graph::Overhead;
 use crate::names::{Name, brief};
-use crate::profile::Profile;
+use crate::profile::{Coverage, Profile};
 use crate::text::{counted, grouped};
-use crate::view::{Figure, Figures, FunctionRow, LoopRow, Overview, View};
+use crate::view::{
+    Figure, Figures, FindingRow, FunctionRow, HotLine, LoopRow, Overview, Row, TimedBlock,
+    Uncompiled, View,
+};
 
-pub(super) fn write(page: &mut Page, view: View, top: usize, all: bool) {
-    let profile = view.profile;
-    let Some(primary) = profile.primary_event() else {
+/// The lines that an overview tries to stay within, unless it is told how much to show.
+const SCREEN: usize = 45;
+
+/// The most rows of each section.
+#[derive(Clone, Copy)]
+struct Room {
+    methods: usize,
+    /// Lines, loops and the like.
+    lists: usize,
+    overheads: usize,
+    findings: usize,
+    /// The percentage from which a reason has a line of its own in the coverage.
+    least_reason: f64,
+}
+
+const USUAL: Room =
+    Room { methods: 10, lists: 5, overheads: usize::MAX, findings: 3, least_reason: WORTH_A_LINE };
+
+/// The first of these that fits the screen is used, or else the last.
+const TIGHTER: [Room; 6] = [
+    Room { overheads: 3, ..USUAL },
+    Room { lists: 4, overheads: 3, ..USUAL },
+    Room { lists: 3, overheads: 3, least_reason: 2.0, ..USUAL },
+    Room { methods: 8, lists: 3, overheads: 3, least_reason: 5.0, ..USUAL },
+    Room { methods: 6, lists: 3, overheads: 3, least_reason: 5.0, ..USUAL },
+    Room { methods: 5, lists: 3, overheads: 3, least_reason: 10.0, findings: 2 },
+];
+
+/// A function, its label and its total.
+type MethodRow<'p> = (FunctionRow<'p>, String, Option<Figures<'p>>);
+
+/// The rows of the sections that are dear to work out, as many as any [`Room`] has.
+struct Rows<'p> {
+    overview: Overview<'p>,
+    parts: Parts,
+    methods: Vec<MethodRow<'p>>,
+    uncompiled: Vec<Row<'p, Uncompiled<'p>>>,
+    lines: Vec<Row<'p, HotLine<'p>>>,
+    loops: Vec<LoopRow<'p>>,
+    timed_blocks: Vec<TimedBlock<'p>>,
+    overheads: Vec<Row<'p, Overhead>>,
+    findings: Vec<FindingRow<'p>>,
+    coverage: Vec<Coverage>,
+}
+
+pub(super) fn page(view: View, screen: Screen, top: Option<usize>, all: bool) -> Page {
+    let (profile, mut page) = (view.profile, Page::new(screen));
+    if profile.primary_event().is_none() {
         let cause = explain_no_samples(&profile.filter, &profile.diagnostics);
-        return page.paragraph("", &format!("No samples: {cause}."), PLAIN);
-    };
-    // The other lists are shorter than that of the methods, so that the default fits a screen.
-    let at_most = |usual: usize| if top > 10 { top } else { top.min(usual) };
+        page.paragraph("", &format!("No samples: {cause}."), PLAIN);
+        return page;
+    }
+    let room = top.map_or(USUAL, |top| {
+        let at_most = |usual: usize| if top > USUAL.methods { top } else { top.min(usual) };
+        let (lists, findings) = (at_most(USUAL.lists), at_most(USUAL.findings));
+        let least_reason = if all { 0.0 } else { WORTH_A_LINE };
+        Room { methods: top, lists, findings, least_reason, ..USUAL }
+    });
     // Adding up the call stacks needs no code, so it goes on while that is decoded.
-    let (overview, _) = rayon::join(
+    let (overview, (methods, parts)) = rayon::join(
         || Overview::new(view, all),
-        || view.functions().next().map(|function| function.total_costs()),
+        || {
+            let hottest = view.labelled(view.functions().take(room.methods)).into_iter();
+            (hottest.map(|(row, label)| (row, label, row.total())).collect(), Parts::new(profile))
+        },
     );
-    let loops = overview.loops(at_most(5));
+    let rows = Rows {
+        parts,
+        methods,
+        uncompiled: view.uncompiled(),
+        lines: overview.lines(room.lists),
+        loops: overview.loops(room.lists),
+        timed_blocks: overview.timed_blocks(room.lists),
+        overheads: overview.overheads(),
+        findings: view.findings(),
+        coverage: profile.coverage(),
+        overview,
+    };
+    write(&mut page, &rows, room);
+    for room in TIGHTER {
+        if top.is_none() && page.height() > SCREEN {
+            page = Page::new(screen);
+            write(&mut page, &rows, room);
+        }
+    }
+    page
+}
 
+fn first<T>(rows: &[T], most: usize) -> &[T] {
+    &rows[..most.min(rows.len())]
+}
+
+fn write(page: &mut Page, rows: &Rows, room: Room) {
+    let Rows { overview, loops, .. } = rows;
+    let (view, profile) = (overview.view, overview.view.profile);
+    let methods = first(&rows.methods, room.methods);
     write_events(page, profile);
-    page.heading("Coverage", &format!("of {}", primary.name));
-    summary::write_coverage(page, profile, all);
-    write_methods(page, view, top);
-    write_lines(page, &overview, at_most(5));
-    write_loops(page, "Hottest loops", &loops, ("method", |row| whose_loop(view, row)));
-    write_cycles(page, &overview, at_most(5));
-    if write_overheads(page, &overview.overheads()) && !overview.undecoded.is_empty() {
+    rows.parts.write(page);
+    page.heading("Coverage", &format!("of {}", profile.primary_event().map_or("", |it| &it.name)));
+    summary::write_coverage(page, profile, &rows.coverage, room.least_reason);
+    write_methods(page, profile, methods);
+    write_uncompiled(page, &rows.uncompiled, room.lists);
+    write_lines(page, first(&rows.lines, room.lists));
+    let hottest_loops = first(loops, room.lists);
+    write_loops(page, "Hottest loops", hottest_loops, ("method", |row| whose_loop(view, row)));
+    write_cycles(page, first(&rows.timed_blocks, room.lists));
+    if write_overheads(page, first(&rows.overheads, room.overheads))
+        && !overview.undecoded.is_empty()
+    {
         let share = overview.undecoded.primary().share;
         let text = format!(
             "Lines, loops and overheads are without the coldest functions, {share:.1} % of the \
@@ -40,7 +131,7 @@ pub(super) fn write(page: &mut Page, view: View, top: usize, all: bool) {
         );
         page.paragraph("  ", &text, DIM);
     }
-    write_findings(page, &view.findings(), at_most(3));
+    write_findings(page, &rows.findings, room.findings);
 
     page.gap();
     let in_loop =
@@ -49,7 +140,11 @@ pub(super) fn write(page: &mut Page, view: View, top: usize, all: bool) {
     let word =
         name.and_then(|name| shlex::try_quote(&Name::new(name).bare()).ok().map(String::from));
     let hint = word.map(|word| format!(" For a listing, add a name: {word}")).unwrap_or_default();
-    page.paragraph("", &format!("{}.{hint}", Figure::legend()), DIM);
+    let mut legend = Figure::legend();
+    if methods.iter().filter_map(|(.., total)| total.as_ref()).any(|total| total.is_lower_bound) {
+        legend = format!("{legend}; {}", Figure::LOWER_BOUND_LEGEND);
+    }
+    page.paragraph("", &format!("{legend}.{hint}"), DIM);
 }
 
 fn write_events(page: &mut Page, profile: &Profile) {
@@ -74,8 +169,7 @@ fn write_events(page: &mut Page, profile: &Profile) {
     write_ratios(page, &figures);
 }
 
-fn write_methods(page: &mut Page, view: View, top: usize) {
-    let profile = view.profile;
+fn write_methods(page: &mut Page, profile: &Profile, hottest: &[MethodRow]) {
     let (remark, own, total) = if profile.has_stacks() {
         ("self: in the method itself; total: with its callees", " self", "total")
     } else {
@@ -93,16 +187,15 @@ fn write_methods(page: &mut Page, view: View, top: usize) {
         row.extend(cells::ratios(figures).chain([Cell::name(name, PLAIN), title(remark)]));
         row
     };
-    let hottest = view.labelled(view.functions().take(top));
-    let rest = profile.total.less(&hottest.iter().map(|(row, _)| row.function.costs()).sum());
+    let rest = profile.total.less(&hottest.iter().map(|(row, ..)| row.function.costs()).sum());
     let columns = cells::columns(&titles, &[Column::Flexible, Column::Flexible]);
     let mut rows = vec![titles];
-    for (row, label) in hottest {
+    for (row, label, total) in hottest {
         let twin = row.aliases().next().map(|alias| format!(" = {}", brief(alias)));
         rows.push(cells(
             &row.figures(),
-            row.total(),
-            label + &twin.unwrap_or_default(),
+            total.clone(),
+            label.clone() + &twin.unwrap_or_default(),
             row.remark(),
         ));
     }
@@ -112,8 +205,7 @@ fn write_methods(page: &mut Page, view: View, top: usize) {
     page.table(&columns, &rows);
 }
 
-fn write_lines(page: &mut Page, overview: &Overview, most: usize) {
-    let lines = overview.lines(most);
+fn write_lines(page: &mut Page, lines: &[Row<HotLine>]) {
     if lines.is_empty() {
         return;
     }
@@ -137,8 +229,7 @@ fn whose_loop(view: View, row: &LoopRow) -> String {
     }
 }
 
-fn write_cycles(page: &mut Page, overview: &Overview, most: usize) {
-    let blocks = overview.timed_blocks(most);
+fn write_cycles(page: &mut Page, blocks: &[TimedBlock]) {
     if blocks.is_empty() {
         return;
     }

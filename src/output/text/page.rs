@@ -57,7 +57,7 @@ impl Cell {
         self.text.width()
     }
 
-    fn cut_to(&self, width: usize) -> String {
+    pub(crate) fn cut_to(&self, width: usize) -> String {
         if self.width() <= width {
             return self.text.clone();
         }
@@ -104,6 +104,10 @@ impl Page {
 
     pub(crate) fn width(&self) -> usize {
         self.screen.width
+    }
+
+    pub(crate) fn height(&self) -> usize {
+        self.text.lines().count()
     }
 
     pub(crate) fn finish(self) -> String {

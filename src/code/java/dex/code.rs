@@ -20,6 +20,11 @@ impl Dex {
         Some(Body { registers: Some(code.registers.into()), operations })
     }
 
+    /// The length of its bytecode, in bytes.
+    pub(in crate::code::java) fn code_size(&self, method: MethodEntry) -> usize {
+        self.code(method).map_or(0, |code| code.units.as_flattened().len())
+    }
+
     /// `None` if the method has no table, which is not the same as an empty one.
     pub(in crate::code::java) fn lines(&self, method: MethodEntry) -> Option<LineTable> {
         let code = self.code(method)?;

@@ -1,6 +1,7 @@
 // The state of the page, which the address bar mirrors. Views change it only through `go` and
 // `adjust`, and learn of it only through `watch`.
 
+import { hasStacks } from "page/flame-tree.js";
 import { drawingFor, methodAt, openingPlace, report, spotAt } from "page/model.js";
 
 /** @type {Settings["unit"][]} */
@@ -37,11 +38,21 @@ export function watch(view) {
 
 /** A step that Back undoes. @param {Place | null} place The overview if null. */
 export function go(place) {
-  write();
   const spot = place && spotAt(place, state.event);
-  const unfolded = state.unfolded && spot?.method === state.spot?.method;
-  state = withSpotInSight({ ...state, spot, unfolded, notFound: [] });
-  if (addressOf(spot) !== location.hash) history.pushState(VISITED, "", addressOf(spot));
+  step({ spot, flame: null, unfolded: state.unfolded && spot?.method === state.spot?.method });
+}
+
+/** Also a step that Back undoes. @param {FlameState} flame */
+export function goToFlame(flame) {
+  step({ spot: null, flame, unfolded: false });
+}
+
+/** @param {Partial<State>} change */
+function step(change) {
+  write();
+  state = withSpotInSight({ ...state, ...change, notFound: [] });
+  const address = addressOf(state.spot);
+  if (address !== location.hash) history.pushState(VISITED, "", address);
   show(state);
 }
 
@@ -54,13 +65,23 @@ export function adjust(change) {
   show(state);
 }
 
+/** @param {Partial<FlameState>} change */
+export function adjustFlame(change) {
+  if (state.flame) adjust({ flame: { ...state.flame, ...change } });
+}
+
 /**
  * Where a link to `place` leads. It keeps the settings, and lands in the listing.
  * @param {Place | null} place The overview if null.
  */
 export function href(place) {
   const stays = place !== null && place.method === state.spot?.method;
-  return addressOf(place, { ...state, unfolded: stays && state.unfolded, tab: "listing" });
+  return addressOf(place, {
+    ...state,
+    flame: null,
+    unfolded: stays && state.unfolded,
+    tab: "listing",
+  });
 }
 
 /** A selection in cold code unfolds its method, which then stays so. @param {State} next */
@@ -81,7 +102,7 @@ function write() {
 
 /** @param {Place | Spot | null} place */
 function addressOf(place, now = state) {
-  const { event, unit, cycleRanges, unfolded, tab, withSource } = now;
+  const { event, unit, cycleRanges, unfolded, tab, withSource, flame } = now;
   const fields = new URLSearchParams();
   if (place) {
     const { method, block, instruction } = place;
@@ -94,6 +115,13 @@ function addressOf(place, now = state) {
     if (unfolded) fields.set("cold", "shown");
     if (tab !== "listing") fields.set("tab", tab);
     if (now.pane !== "code") fields.set("pane", now.pane);
+  } else if (flame) {
+    fields.set("view", "flame");
+    if (flame.thread !== null) fields.set("thread", flame.thread);
+    if (flame.inverted) fields.set("from", "samples");
+    if (flame.zoom >= 0) fields.set("zoom", String(flame.zoom));
+    if (flame.search) fields.set("find", flame.search);
+    if (flame.span) fields.set("span", flame.span.join("-"));
   } else {
     fields.set("view", "overview");
   }
@@ -121,11 +149,13 @@ function parse(hash) {
   };
   const events = report.events.map(({ name }) => name);
   const event = found(events.indexOf(choice("event", events) ?? "")) ?? report.primary;
-  const place = choice("view", ["overview"]) ? undefined : parsePlace(fields, event, notFound);
+  const view = choice("view", hasStacks ? ["overview", "flame"] : ["overview"]);
+  const place = view ? undefined : parsePlace(fields, event, notFound);
   return {
     spot: place ? spotAt(place, event) : null,
     event,
     unit: choice("unit", UNITS) ?? "share",
+    flame: view === "flame" ? parseFlame(fields) : null,
     cycleRanges: fields.get("cycles") === "range",
     unfolded: fields.get("cold") === "shown",
     withSource: fields.get("source") !== "hidden",
@@ -133,6 +163,18 @@ function parse(hash) {
     pane: choice("pane", ["code", "graph"]) ?? "code",
     sort: choice("sort", [...events, "total", "name"]) ?? null,
     notFound,
+  };
+}
+
+/** @param {URLSearchParams} fields @returns {FlameState} */
+export function parseFlame(fields) {
+  const span = fields.get("span")?.match(/^(\d+)-(\d+)$/);
+  return {
+    thread: fields.get("thread"),
+    inverted: fields.get("from") === "samples",
+    zoom: Number(fields.get("zoom")?.match(/^\d+$/)?.[0] ?? -1),
+    search: fields.get("find") ?? "",
+    span: span ? [Number(span[1]), Number(span[2])] : null,
   };
 }
 

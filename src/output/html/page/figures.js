@@ -35,15 +35,16 @@ function isRough({ samples }) {
 }
 
 /**
- * Empty without a sample, and with a `~` if it rests on few.
+ * Empty without a sample, with a `~` if it rests on few, and with a `≥` if it is a lower bound.
  * @param {MaybeFigures} figures @param {Pick<Settings, "event" | "unit">} settings
  */
 export function figureText(figures, { event, unit }) {
   const cost = figures?.costs[event];
   if (!cost) return "";
-  if (unit === "samples") return grouped(cost.samples);
+  const bound = cost.share.startsWith("≥") ? "≥" : "";
+  if (unit === "samples") return bound + grouped(cost.samples);
   if (unit === "share") return cost.share;
-  return `${isRough(cost) ? "~" : ""}${countText(cost, event)}`;
+  return `${bound}${isRough(cost) ? "~" : ""}${countText(cost, event)}`;
 }
 
 /** Every unit at once, for a tooltip. @param {MaybeFigures} figures @param {number} event */
@@ -90,7 +91,7 @@ export function cyclesText({ avg, min, max }, { cycleRanges }) {
 
 /** A bar as long as a share. @param {MaybeFigures} figures @param {number} event */
 export function shareBar(figures, event) {
-  const length = `width: ${figures?.costs[event]?.share.replace(/^[~<]/, "") ?? 0}`;
+  const length = `width: ${figures?.costs[event]?.share.replace(/^[≥~<]+/, "") ?? 0}`;
   return html("span", { class: "bar" }, html("span", { style: length }));
 }
 

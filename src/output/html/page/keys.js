@@ -2,6 +2,7 @@
 
 import { adjust, state } from "page/address.js";
 import { byId, clamp, html } from "page/dom.js";
+import * as flame from "page/flame.js";
 import { camera, frameSelection } from "page/graph.js";
 import { ZOOM_STEP, toggleSource } from "page/method.js";
 import { focusSearch, stepMethod, toggleList } from "page/methods.js";
@@ -9,7 +10,7 @@ import { follow, stepBlock, stepHot, stepInstruction } from "page/moves.js";
 import { toHottestLoop, toggleFolds } from "page/moves.js";
 import { toggleInlined } from "page/source.js";
 import { stepEvent, stepUnit, toggleCycleRanges } from "page/toolbar.js";
-import { toggleOverview, toggleTheme } from "page/toolbar.js";
+import { toggleFlame, toggleOverview, toggleTheme } from "page/toolbar.js";
 
 /**
  * What some keys do, and an action for each.
@@ -32,6 +33,7 @@ const ANYWHERE = [
   ["Search methods", { "/": focusSearch }],
   ["Previous, next method", { "[": () => stepMethod(-1), "]": () => stepMethod(1) }],
   ["Overview, and back", { o: toggleOverview }],
+  ["Flame graph, and back", { g: toggleFlame }],
   ["Next, previous event", { e: () => stepEvent(1), E: () => stepEvent(-1) }],
   ["Share, count or samples", { u: stepUnit }],
   ["Cycles as avg or avg(min/max)", { c: toggleCycleRanges }],
@@ -84,12 +86,32 @@ const IN_GRAPH = [
   ["Fold or unfold cold blocks", { z: toggleFolds }],
 ];
 
+/** @type {Binding<[]>[]} */
+const IN_FLAME = [
+  ["Frame above, below", { ArrowUp: flame.stepUp, ArrowDown: flame.stepDown }],
+  [
+    "Frame to the left, right",
+    { ArrowLeft: () => flame.stepAside(-1), ArrowRight: () => flame.stepAside(1) },
+  ],
+  ["Open its code", { Enter: flame.openCurrent }],
+  ["Zoom to it, and out again", { z: flame.zoomToCurrent, 0: flame.resetZoom }],
+  ["Find frames", { f: flame.focusFind }],
+  ["Next, previous match", { n: () => flame.stepMatch(1), N: () => flame.stepMatch(-1) }],
+  ["Invert", { i: flame.invert }],
+  ["Next, previous thread", { h: () => flame.stepThread(1), H: () => flame.stepThread(-1) }],
+];
+
 export function setUpKeys() {
   addEventListener("keydown", press);
   addEventListener("pointerdown", () => (isTabbing = false));
   byId("to-help").addEventListener("click", () => help.showModal());
   help.addEventListener("click", ({ target }) => target === help && help.close());
-  byId("keys").append(list("Anywhere", ANYWHERE), list("Code", IN_CODE), list("Graph", IN_GRAPH));
+  byId("keys").append(
+    list("Anywhere", ANYWHERE),
+    list("Code", IN_CODE),
+    list("Graph", IN_GRAPH),
+    list("Flame graph", IN_FLAME),
+  );
 }
 
 /** @param {KeyboardEvent} event */
@@ -118,7 +140,9 @@ function isOurs(event) {
 function act(key) {
   const anywhere = ANYWHERE.find(([, actions]) => key in actions)?.[1][key];
   const inMethod = [...IN_CODE, ...IN_GRAPH].find(([, actions]) => key in actions)?.[1][key];
+  const inFlame = IN_FLAME.find(([, actions]) => key in actions)?.[1][key];
   if (anywhere) anywhere();
+  else if (inFlame && state.flame) inFlame();
   else if (inMethod && state.spot) inMethod(state.spot);
   else return false;
   return true;

@@ -2,6 +2,7 @@
 
 import { watch } from "page/address.js";
 import { byId } from "page/dom.js";
+import { setUpFlame, showFlame } from "page/flame.js";
 import { setUpKeys } from "page/keys.js";
 import { setUpMethod, showMethod } from "page/method.js";
 import { setUpMethods, showMethods } from "page/methods.js";
@@ -14,19 +15,23 @@ setUpToolbar();
 setUpNotices();
 setUpMethods();
 setUpMethod();
+setUpFlame();
 setUpKeys();
 
 watch((state) => {
-  const { spot } = state;
-  const arrives = byId("overview").hidden;
-  document.title = `${spot ? report.symbols[spot.method].label : "Overview"} – perf2cfg`;
-  byId("overview").hidden = spot !== null;
+  const { spot, flame } = state;
+  const arrives = byId(flame ? "flame" : "overview").hidden;
+  const title = flame ? "Flame graph" : "Overview";
+  document.title = `${spot ? report.symbols[spot.method].label : title} – perf2cfg`;
+  byId("overview").hidden = spot !== null || flame !== null;
+  byId("flame").hidden = flame === null;
   byId("method").hidden = spot === null;
   showNotFound(state);
   showToolbar(state);
   showMethods(state);
   if (spot) return showMethod(spot, state);
-  showOverview(state);
-  // The arrow keys then scroll it, and Tab leads to its links.
-  if (arrives) byId("overview").focus();
+  if (flame) showFlame(flame, state);
+  else showOverview(state);
+  // The arrow keys then move in it, and Tab leads on from there.
+  if (arrives) byId(flame ? "calls" : "overview").focus({ preventScroll: true });
 });

@@ -54,7 +54,13 @@ function totals() {
 
 /** @param {Settings} settings */
 function cards(settings) {
-  const methods = { title: "Hottest methods", rows: report.symbols, total: "with callees" };
+  const sampled = report.symbols.filter(({ figures }) => figures.costs.some(Boolean));
+  const uncompiled = {
+    title: "Not compiled ahead of time",
+    remark: "what a baseline profile lacks",
+    rows: report.uncompiled,
+  };
+  const methods = { title: "Hottest methods", rows: sampled, total: "with callees" };
   const loops = { title: "Hottest loops", rows: report.loops, total: "with inner" };
   return [
     ...noticeCards(settings),
@@ -63,6 +69,9 @@ function cards(settings) {
     costCard({ title: "Hottest lines", rows: report.lines }, settings),
     costCard(loops, settings),
     costCard(methods, settings),
+    costCard(uncompiled, settings),
+    report.threads.length > 1 && costCard({ title: "Threads", rows: report.threads }, settings),
+    report.files.length > 1 && costCard({ title: "Files", rows: report.files }, settings),
     timedBlocksCard(settings),
     overheadsCard(report.overheads, settings),
   ];

@@ -12,7 +12,12 @@ export function showSummary(number, settings) {
     { title: "Handlers", remark: "of the dispatch loop", rows: summary.handlers },
     { title: "Source lines", rows: summary.lines },
     { title: "Inlined callees", rows: summary.inlined },
-    { title: "Callers", remark: "shares of its cost with callees", rows: summary.callers },
+    {
+      title: "Callers",
+      remark: "shares of its cost with callees",
+      rows: summary.callers,
+      rests: summary.otherCallers,
+    },
   ];
   const names = aliases.map((alias) => html("li", {}, alias));
   setChildren(

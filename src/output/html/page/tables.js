@@ -28,13 +28,13 @@ export function table(titles, rows) {
 
 /**
  * A card of the costliest `rows` with a column for each event and ratio, or nothing without any.
- * @param {{title: string, remark?: string, rows: Row[], most?: number, total?: string}} content
- *   `total` names the column of the rows' totals.
+ * @param {{title: string, remark?: string, rows: Row[], rests?: Row[], most?: number, total?: string}} content
+ *   `total` names the column of the rows' totals, and `rests` come last whatever they cost.
  * @param {Settings} settings
  */
-export function costCard({ title, remark = "", rows, most = 10, total }, settings) {
+export function costCard({ title, remark = "", rows, rests = [], most = 10, total }, settings) {
   const sampled = rows.filter((row) => (row.total ?? row.figures).costs[settings.event]);
-  const shown = ranked(sampled, settings.event, (row) => row.figures).slice(0, most);
+  const shown = ranked(sampled, settings.event, (row) => row.figures).slice(0, most).concat(rests);
   if (shown.length === 0) return null;
   const hasTotals = shown.some((row) => row.total);
   const ratios = [...report.ratios.keys()].filter((ratio) =>

@@ -1,7 +1,8 @@
-// The bar above everything: the two views, the event, the unit and the theme.
+// The bar above everything: the views, the event, the unit and the theme.
 
-import { UNITS, adjust, go, state } from "page/address.js";
+import { UNITS, adjust, go, goToFlame, parseFlame, state } from "page/address.js";
 import { byId, html } from "page/dom.js";
+import { hasStacks } from "page/flame-tree.js";
 import { report } from "page/model.js";
 
 const { style } = document.documentElement;
@@ -12,6 +13,8 @@ const THEME_KEY = "perf2cfg-theme";
 
 /** Where the overview returns to. @type {Place | undefined} */
 let lastPlace = report.symbols[0]?.place;
+/** The flame graph as it was left. */
+let lastFlame = parseFlame(new URLSearchParams());
 
 export function setUpToolbar() {
   events.append(...report.events.map(({ name }) => html("option", {}, name)));
@@ -21,7 +24,9 @@ export function setUpToolbar() {
     button.addEventListener("click", () => adjust({ unit: UNITS[at] })),
   );
   byId("to-overview").addEventListener("click", () => go(null));
-  byId("to-code").addEventListener("click", () => state.spot || toggleOverview());
+  byId("to-code").addEventListener("click", () => state.spot || go(lastPlace ?? null));
+  byId("to-flame").addEventListener("click", () => goToFlame(lastFlame));
+  byId("to-flame").hidden = !hasStacks;
   byId("to-code").toggleAttribute("disabled", !lastPlace);
   byId("cycles").addEventListener("click", toggleCycleRanges);
   byId("cycles").hidden = report.timedBlocks.length === 0;
@@ -32,20 +37,27 @@ export function setUpToolbar() {
 }
 
 /** @param {State} now */
-export function showToolbar({ spot, event, unit, cycleRanges }) {
+export function showToolbar({ spot, flame, event, unit, cycleRanges }) {
   if (spot) {
     const { method, block, instruction } = spot;
     lastPlace = instruction === null ? { method, block } : { method, instruction };
   }
+  if (flame) lastFlame = flame;
   events.selectedIndex = event;
   units.forEach((button, at) => (button.ariaPressed = String(UNITS[at] === unit)));
-  byId("to-overview").ariaPressed = String(!spot);
+  byId("to-overview").ariaPressed = String(!spot && !flame);
+  byId("to-flame").ariaPressed = String(Boolean(flame));
   byId("to-code").ariaPressed = String(Boolean(spot));
   byId("cycles").ariaPressed = String(cycleRanges);
 }
 
 export function toggleOverview() {
-  go(state.spot ? null : (lastPlace ?? null));
+  go(state.spot || state.flame ? null : (lastPlace ?? null));
+}
+
+export function toggleFlame() {
+  if (state.flame) go(lastPlace ?? null);
+  else if (hasStacks) goToFlame(lastFlame);
 }
 
 export function toggleCycleRanges() {

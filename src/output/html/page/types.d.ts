@@ -64,6 +64,9 @@ interface Overview {
   lines: Row[];
   loops: Row[];
   overheads: Row[];
+  threads: Row[];
+  files: Row[];
+  uncompiled: Row[];
   timedBlocks: { label: string; share: string; cycles: Timing; place: Place | null }[];
 }
 
@@ -133,6 +136,7 @@ interface Method {
   blocks: Block[];
   loops: Loop[];
   summary: Record<"loops" | "handlers" | "lines" | "inlined" | "overheads" | "callers", Row[]> & {
+    otherCallers: Row[];
     ipc: string | null;
   };
   full: Drawing;
@@ -172,6 +176,57 @@ interface Drawing {
   edges: GraphEdge[];
 }
 
+interface StackFrame {
+  label: string;
+  /** Its full name, if that says more. */
+  name?: string;
+  kind: "root" | "function" | "kernel" | "inlined" | "missing" | "rest";
+  inferred?: boolean;
+}
+
+/** A node comes after its parent. */
+type StackNode = [
+  parent: number | null,
+  frame: number,
+  place: Place | null,
+  isLowerBound: 0 | 1,
+  costs: [thread: number, event: number, samples: number, count: number][],
+];
+
+interface Stacks {
+  frames: StackFrame[];
+  callees: StackNode[];
+  callers: StackNode[];
+  /** `activity` has the samples of each interval. */
+  threads: { label: string; filter: string | null; figures: Figures; activity: number[] }[];
+  /** In seconds. It is zero if samples have no times. */
+  interval: number;
+}
+
+/** A node with its cost in the chosen thread and event. The root's number is -1. */
+interface Call {
+  number: number;
+  parent: Call | null;
+  children: Call[];
+  depth: number;
+  frame: StackFrame;
+  place: Place | null;
+  samples: number;
+  count: number;
+  isLowerBound: boolean;
+}
+
+interface FlameState {
+  /** A label, or null for all threads. */
+  thread: string | null;
+  inverted: boolean;
+  /** The number of the call that fills the width. */
+  zoom: number;
+  search: string;
+  /** The first interval, and the one after the last. */
+  span: [number, number] | null;
+}
+
 /** How figures are shown. */
 interface Settings {
   event: number;
@@ -186,9 +241,10 @@ interface Spot {
   instruction: number | null;
 }
 
-/** All that the address holds. Without a spot, the page shows the overview. */
+/** All that the address holds. Without a spot or a flame graph, the page shows the overview. */
 interface State extends Settings {
   spot: Spot | null;
+  flame: FlameState | null;
   unfolded: boolean;
   withSource: boolean;
   tab: "listing" | "summary";

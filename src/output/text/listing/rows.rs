@@ -43,11 +43,11 @@ impl Formatter<'_> {
                 let text = origin.line.as_ref().map(|line| line.trimmed()).unwrap_or_default();
                 remark(format!("{}  {text}", origin.title()), ACCENT)
             }
-            ListingRow::Callee(callee) => {
-                let (figure, label) = (callee.figures.primary(), callee.subject.label());
-                let share =
-                    if figure.samples == 0 { "none".to_owned() } else { figure.to_string() };
-                remark(format!("      ↳ {share} of the total in {label}"), ACCENT)
+            ListingRow::Callee(row) => {
+                remark(callee_text(&row.figures, &row.subject.label()), ACCENT)
+            }
+            ListingRow::MoreCallees(rest) => {
+                remark(callee_text(&rest.figures, &rest.label), ACCENT)
             }
             ListingRow::Code(code, notes) => Row {
                 figures: self.code_figures(code),
@@ -89,4 +89,10 @@ impl Formatter<'_> {
         }
         cells
     }
+}
+
+fn callee_text(figures: &Figures, label: &str) -> String {
+    let figure = figures.primary();
+    let share = if figure.samples == 0 { "none".to_owned() } else { figure.to_string() };
+    format!("      ↳ {share} of the total in {label}")
 }

@@ -1,10 +1,10 @@
-//! The profile's cost by thread and by file.
+//! The profile's cost by thread, by file and by interpreted method.
 
 use serde::Serialize;
 
-use super::figures::CostsJson;
+use super::figures::{CostedLine, CostsJson};
 use crate::profile::Profile;
-use crate::view::Figures;
+use crate::view::{Figures, View};
 
 #[derive(Serialize)]
 pub(super) struct ThreadJson<'a> {
@@ -18,6 +18,22 @@ pub(super) struct ThreadJson<'a> {
 pub(super) struct FileJson<'a> {
     file: String,
     costs: CostsJson<'a>,
+}
+
+#[derive(Serialize)]
+pub(super) struct InterpretedJson<'a> {
+    name: String,
+    costs: CostsJson<'a>,
+    lines: Vec<CostedLine<'a>>,
+}
+
+pub(super) fn interpreted(view: View<'_>) -> Vec<InterpretedJson<'_>> {
+    let methods = view.interpreted().into_iter().map(|row| InterpretedJson {
+        name: row.name,
+        costs: CostsJson(row.figures),
+        lines: row.lines.into_iter().map(CostedLine::from).collect(),
+    });
+    methods.collect()
 }
 
 pub(super) fn threads(profile: &Profile) -> Vec<ThreadJson<'_>> {

@@ -1,0 +1,245 @@
+//! The callers that a chain of frame pointers skips.
+//!
+//! A function's frame holds the address that it returns to. While `leaf` has no frame, the newest one
+//! is that of its caller `mid`, so the chain goes from `leaf` straight to a call in `main`. That call
+//! is of `mid`, though, which is how `mid` is found again.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Outcome, PlacedSymbol, Placement, SymbolOffset};
+use crate::code::{Binary, Callee};
+use crate::costs::Costs;
+use crate::graph::{Address, Isa, Offset, Symbol};
+use crate::recording::{Origin, Recording};
+
+/// The most functions that are followed through tail calls from one call.
+const MOST_TAIL_CALLS: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum HiddenCaller {
+    /// One of the placement's symbols, and its call if only one fits.
+    Inferred { symbol: usize, call: Option<Offset> },
+    /// A caller is missing, and the code does not show which.
+    Unknown,
+}
+
+/// Those of one recording.
+#[derive(Default)]
+pub(crate) struct HiddenCallers {
+    /// Between a hit, by its index, and the first frame of its chain.
+    pub(crate) of_hits: FxHashMap<usize, HiddenCaller>,
+    /// Between a frame and the next of a chain.
+    pub(crate) of_frames: FxHashMap<(u32, u32), HiddenCaller>,
+    /// For each frame, whether its function is known to have no frame of its own there.
+    pub(crate) frameless: Vec<bool>,
+}
+
+/// A function in one of the placement's files.
+type Located = (usize, Symbol);
+/// The offset of each call or tail call of a function, whether it is a call, and what it reaches.
+type Exits = Rc<[(Offset, bool, Callee)]>;
+
+impl Placement {
+    /// For each recording. The callers that nothing else led to are added to the symbols.
+    pub(crate) fn find_hidden_callers(&mut self, recordings: &[Recording]) -> Vec<HiddenCallers> {
+        let mut search = Search {
+            frameless: vec![None; self.symbols.len()],
+            known: FxHashMap::default(),
+            by_start: FxHashMap::default(),
+            exits: FxHashMap::default(),
+            exports: FxHashMap::default(),
+            placement: self,
+        };
+        recordings.iter().enumerate().map(|(number, it)| search.in_recording(number, it)).collect()
+    }
+}
+
+struct Search<'a> {
+    placement: &'a mut Placement,
+    /// For each function that has been asked about, its [`Binary::frameless_parts`].
+    frameless: Vec<Option<Option<Vec<Range<Address>>>>>,
+    /// By the callee, whether it is sure to have no frame, and the next recorded call.
+    known: FxHashMap<(usize, bool, SymbolOffset), Option<HiddenCaller>>,
+    /// The placement's symbols. It is filled at the first use.
+    by_start: FxHashMap<(usize, Address), usize>,
+    exits: FxHashMap<(usize, Address), Exits>,
+    exports: FxHashMap<usize, FxHashMap<String, Address>>,
+}
+
+impl Search<'_> {
+    fn in_recording(&mut self, number: usize, recording: &Recording) -> HiddenCallers {
+        let (chains, mut found) = (&recording.chains, HiddenCallers::default());
+        let by_pointers = |chain: &u32| chains.verdict(*chain).origin == Origin::FramePointers;
+        if !(0..chains.len() as u32).any(|chain| by_pointers(&chain)) {
+            return found;
+        }
+        let offsets = &self.placement.offsets[number];
+        let frames: Vec<_> = recording.frames.iter().map(|location| offsets[location]).collect();
+        found.frameless = frames.iter().map(|&at| self.is_frameless(at) == Some(true)).collect();
+        for chain in (0..chains.len() as u32).filter(by_pointers) {
+            for pair in chains[chain].windows(2).filter(|pair| found.frameless[pair[0] as usize]) {
+                let (callee, call) = (frames[pair[0] as usize], frames[pair[1] as usize]);
+                let hidden = self.between(callee.symbol, true, call);
+                found.of_frames.extend(hidden.map(|hidden| ((pair[0], pair[1]), hidden)));
+            }
+        }
+        for (index, hit) in recording.hits.iter().enumerate() {
+            let first = hit.chain.filter(by_pointers).and_then(|chain| chains[chain].first());
+            let Some(&first) = first else { continue };
+            let leaf = self.placement.offsets[number][&hit.location];
+            let is_sure = match self.is_frameless(leaf) {
+                Some(false) => continue,
+                verdict => verdict.is_some(),
+            };
+            let hidden = self.between(leaf.symbol, is_sure, frames[first as usize]);
+            found.of_hits.extend(hidden.map(|hidden| (index, hidden)));
+        }
+        found
+    }
+
+    /// The file of a function, unless it is ART's code, which keeps no frame pointers at all.
+    fn binary(&self, file: usize) -> Option<&Binary> {
+        self.placement.files[file].binary.as_deref().filter(|binary| !binary.elf.is_oat())
+    }
+
+    /// `None` if only the calls around it can tell.
+    fn is_frameless(&mut self, at: SymbolOffset) -> Option<bool> {
+        let PlacedSymbol { file, symbol, .. } = &self.placement.symbols[at.symbol];
+        let binary = self.placement.files[*file].binary.as_deref();
+        let (Some(binary), Some(symbol)) = (binary, symbol) else { return Some(false) };
+        let parts = self.frameless[at.symbol].get_or_insert_with(|| {
+            if binary.elf.is_oat() { Some(Vec::new()) } else { binary.frameless_parts(symbol) }
+        });
+        let address = symbol.start.plus(at.offset);
+        match parts.as_ref()?.iter().any(|part| part.contains(&address)) {
+            // Its tables say when the old frame pointer is saved, but not when the new one is set.
+            false if binary.elf.isa == Isa::Arm64 => None,
+            is_frameless => Some(is_frameless),
+        }
+    }
+
+    /// Who is missing between `callee` and the recorded `call`.
+    fn between(
+        &mut self,
+        callee: usize,
+        is_sure: bool,
+        call: SymbolOffset,
+    ) -> Option<HiddenCaller> {
+        if let Some(&known) = self.known.get(&(callee, is_sure, call)) {
+            return known;
+        }
+        let hidden = self.infer(callee, is_sure, call);
+        self.known.insert((callee, is_sure, call), hidden);
+        hidden
+    }
+
+    fn infer(&mut self, callee: usize, is_sure: bool, call: SymbolOffset) -> Option<HiddenCaller> {
+        let located = |function: usize| {
+            let PlacedSymbol { file, symbol, .. } = &self.placement.symbols[function];
+            Some((*file, symbol.clone()?))
+        };
+        let (callee, unknown) = (located(callee)?, is_sure.then_some(HiddenCaller::Unknown));
+        let Some((file, caller)) = located(call.symbol) else { return unknown };
+        // A frame lies in the last byte of its call.
+        let return_address =
+            self.placement.files[file].address_in(&caller, call.offset).plus(Offset(1));
+        let called =
+            self.binary(file).map_or(Callee::Unknown, |it| it.called_before(return_address));
+        let Some(entered) = self.resolve(file, &called, callee.0) else { return unknown };
+        if entered == callee {
+            return None;
+        }
+
+        // The frame that holds the return address is that of `entered`, or of a function that took
+        // its place by a tail call. That function then made a call.
+        let (mut owners, mut is_complete) = (vec![entered], true);
+        let mut callers: Vec<(Located, Vec<Offset>)> = Vec::new();
+        for index in 0..MOST_TAIL_CALLS {
+            let Some(owner) = owners.get(index).cloned() else { break };
+            let (exits, mut fitting) = (self.exits(&owner), Vec::new());
+            for (offset, is_call, target) in exits.iter() {
+                let reached = self.resolve(owner.0, target, callee.0);
+                let is_stub = matches!(target, Callee::Import(_, Some(stub)) if (owner.0, *stub) == (callee.0, callee.1.start));
+                match reached {
+                    _ if *is_call && (is_stub || reached.as_ref() == Some(&callee)) => {
+                        fitting.push(*offset)
+                    }
+                    _ if *is_call => {}
+                    Some(next) if owners.contains(&next) => {}
+                    Some(next) if self.placement.files[next.0].owner(&next.1).is_some() => {}
+                    Some(next) => owners.push(next),
+                    // Jumps into a cold part need not be to its start.
+                    None => is_complete &= *target == Callee::Unknown,
+                }
+            }
+            if exits.iter().any(|&(_, is_call, _)| is_call) {
+                callers.push((owner, fitting));
+            }
+        }
+        if !is_sure && owners.contains(&callee) {
+            return None;
+        }
+        let is_only_one = is_complete && callers.len() == 1 && owners.len() <= MOST_TAIL_CALLS;
+        if !(is_sure && is_only_one) {
+            callers.retain(|(_, fitting)| !fitting.is_empty());
+        }
+        let [(owner, calls)] = &callers[..] else { return unknown };
+        let call = if let [only] = calls[..] { Some(only) } else { None };
+        Some(HiddenCaller::Inferred { symbol: self.function(owner), call })
+    }
+
+    fn exits(&mut self, (file, function): &Located) -> Exits {
+        if let Some(known) = self.exits.get(&(*file, function.start)) {
+            return Rc::clone(known);
+        }
+        let of_binary = |binary: &Binary| {
+            let exits = binary.exits(function)?.into_iter();
+            Some(exits.map(|it| (it.offset, it.is_call, binary.callee(it.destination))).collect())
+        };
+        let exits: Exits = self.binary(*file).and_then(of_binary).unwrap_or_default();
+        self.exits.insert((*file, function.start), Rc::clone(&exits));
+        exits
+    }
+
+    /// The function that code in `file` reaches. An import is looked for in `likely_file`, and in
+    /// `file` itself, since a library calls its own exports like imports.
+    fn resolve(&mut self, file: usize, target: &Callee, likely_file: usize) -> Option<Located> {
+        let (file, start) = match target {
+            Callee::Local(function) => (file, function.start),
+            Callee::Import(name, _) => [likely_file, file].into_iter().find_map(|file| {
+                let binary = self.placement.files[file].binary.as_ref()?;
+                Some((
+                    file,
+                    *self.exports.entry(file).or_insert_with(|| binary.exports()).get(name)?,
+                ))
+            })?,
+            Callee::Unknown => return None,
+        };
+        Some((file, self.placement.files[file].symbol_at(start).ok()?))
+    }
+
+    /// Its index among the placement's symbols, where it is added if need be.
+    fn function(&mut self, (file, symbol): &Located) -> usize {
+        let Placement { files, symbols, .. } = self.placement;
+        if self.by_start.is_empty() {
+            let start = |(index, it): (usize, &PlacedSymbol)| {
+                Some(((it.file, it.symbol.as_ref()?.start), index))
+            };
+            self.by_start = symbols.iter().enumerate().filter_map(start).collect();
+        }
+        *self.by_start.entry((*file, symbol.start)).or_insert_with(|| {
+            symbols.push(PlacedSymbol {
+                file: *file,
+                symbol: Some(symbol.clone()),
+                hits: Vec::new(),
+                costs: Costs::default(),
+                active: false,
+                outcome: Outcome::Unplaced(files[*file].gap(symbol)),
+            });
+            symbols.len() - 1
+        })
+    }
+}
