@@ -32,6 +32,7 @@ mod recordings;
 mod recovery;
 mod report;
 mod source_text;
+mod stacks;
 mod variants;
 
 use support::recording::Recording;

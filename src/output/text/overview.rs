@@ -35,8 +35,8 @@ const USUAL: Room =
 
 /// The first of these that fits the screen is used, or else the last.
 const TIGHTER: [Room; 6] = [
-    Room { overheads: 3, ..USUAL },
-    Room { lists: 4, overheads: 3, ..USUAL },
+    Room { overheads: 6, ..USUAL },
+    Room { lists: 4, overheads: 6, ..USUAL },
     Room { lists: 3, overheads: 3, least_reason: 2.0, ..USUAL },
     Room { methods: 8, lists: 3, overheads: 3, least_reason: 5.0, ..USUAL },
     Room { methods: 6, lists: 3, overheads: 3, least_reason: 5.0, ..USUAL },

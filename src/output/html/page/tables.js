@@ -34,7 +34,9 @@ export function table(titles, rows) {
  */
 export function costCard({ title, remark = "", rows, rests = [], most = 10, total }, settings) {
   const sampled = rows.filter((row) => (row.total ?? row.figures).costs[settings.event]);
-  const shown = ranked(sampled, settings.event, (row) => row.figures).slice(0, most).concat(rests);
+  const shown = ranked(sampled, settings.event, (row) => row.figures)
+    .slice(0, most)
+    .concat(rests);
   if (shown.length === 0) return null;
   const hasTotals = shown.some((row) => row.total);
   const ratios = [...report.ratios.keys()].filter((ratio) =>
