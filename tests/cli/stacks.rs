@@ -55,7 +55,10 @@ fn callers_that_frame_pointers_skip_are_put_back_or_said_to_be_unknown() {
     let caller = &method(&report, "leaf_direct")["callers"][0];
     assert_eq!((&caller["name"], &caller["inferred"]), (&json!("direct"), &json!(true)));
     let hidden = method(&report, "leaf_under_pointer");
-    assert_eq!((&hidden["callers"], &hidden["unknown_callers"]), (&Value::Null, &hidden["costs"]));
+    assert_eq!(
+        (&hidden["callers"], &hidden["unknown_caller_costs"]),
+        (&Value::Null, &hidden["costs"])
+    );
     sandbox.run("report leaf_direct --symfs .").prints(&["Callers", "direct (inferred)"]);
 }
 

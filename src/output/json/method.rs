@@ -28,7 +28,7 @@ pub(super) struct MethodJson<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     callers: Vec<Named<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    unknown_callers: Option<CostsJson<'a>>,
+    unknown_caller_costs: Option<CostsJson<'a>>,
     ratios: RatiosJson<'a>,
     overheads: IndexMap<&'a str, CostsJson<'a>>,
     inlined: Vec<InlinedJson<'a>>,
@@ -153,7 +153,7 @@ impl<'a> MethodJson<'a> {
             costs: CostsJson(row.figures()),
             total: row.total().map(TotalJson::from),
             callers: of.callers(usize::MAX).0.into_iter().map(Named::from).collect(),
-            unknown_callers: of.unknown_callers().map(CostsJson),
+            unknown_caller_costs: of.unknown_callers().map(CostsJson),
             ratios: RatiosJson(row.figures()),
             overheads: overheads
                 .map(|kind| (kind.subject.key(), CostsJson(kind.figures)))
