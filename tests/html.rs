@@ -105,7 +105,6 @@ fn with_method_no_other_is_named() {
     let sandbox = bench("x86_64", "linux-perf.data");
     let page = page(sandbox.copy("base.odex", &testdata("x86_64/base.odex")), "collatz");
     assert_eq!(method_count(&page), 1);
-    assert_eq!(embedded(&page, "method-0")["summary"]["callers"][0]["label"], "another method");
     for private in ["runAll", "sieve", "Main.main", env!("CARGO_TARGET_TMPDIR")] {
         assert!(!page.contains(private), "{private}");
     }

@@ -60,6 +60,8 @@ fn callers_that_frame_pointers_skip_are_put_back_or_said_to_be_unknown() {
         (&Value::Null, &hidden["costs"])
     );
     sandbox.run("report leaf_direct --symfs .").prints(&["Callers", "direct (inferred)"]);
+    let page = sandbox.run("report leaf_after_tail --symfs . --format html");
+    assert!(!page.prints(&["another method (inferred)"]).stdout.contains("tail_called"));
 }
 
 #[test]
