@@ -64,6 +64,9 @@ impl Node {
     }
 }
 
+/// What a call can run, and whether each is an override.
+type Callees = Vec<(Callee, bool)>;
+
 pub(super) struct Tree<'a> {
     /// A node comes before its children, and they are in the order in which ART inlines them.
     pub(super) nodes: Vec<Node>,
@@ -73,8 +76,8 @@ pub(super) struct Tree<'a> {
     classes: Vec<&'a str>,
     /// The longest body that counts as small enough to inline.
     longest: u32,
-    /// What each call can run, and whether that is an override.
-    callees: FxHashMap<(Arc<str>, bool), Vec<(Callee, bool)>>,
+    /// By the method that a call names, and whether the call is virtual.
+    callees: FxHashMap<(Arc<str>, bool), Callees>,
 }
 
 impl<'a> Tree<'a> {
@@ -159,7 +162,7 @@ impl<'a> Tree<'a> {
     }
 
     /// The methods that could have been inlined for `call`, and whether each is an override.
-    fn callees(&mut self, parent: usize, call: &Call) -> Vec<(Callee, bool)> {
+    fn callees(&mut self, parent: usize, call: &Call) -> Callees {
         let known = self.callees.entry((Arc::clone(&call.method), call.is_virtual));
         let mut callees =
             known.or_insert_with(|| resolve(call, self.bytecode, &self.classes)).clone();
@@ -215,7 +218,7 @@ impl<'a> Tree<'a> {
 }
 
 /// What `call` runs for the class that it names, and then for each of `classes` that overrides it.
-fn resolve(call: &Call, bytecode: &dyn Bytecode, classes: &[&str]) -> Vec<(Callee, bool)> {
+fn resolve(call: &Call, bytecode: &dyn Bytecode, classes: &[&str]) -> Callees {
     let named = JavaName::new(&call.method);
     if named.path == "java.lang.Object.<init>" {
         return Vec::new();

@@ -145,9 +145,7 @@ fn unlikeness(traits: &Traits, state: &State, operation: &Operation) -> Option<P
                 {
                     Some(HELPS)
                 }
-                Some(_) => {
-                    helps(field == Some(LENGTH) && !traits.stores || is_write && !traits.stores)
-                }
+                Some(_) => helps(!traits.stores && (field == Some(LENGTH) || is_write)),
                 None => helps(
                     traits.kind == Kind::Compare
                         || traits.kind == Kind::Add && matches!(traits.constant, Some(12 | 16)),
