@@ -20,8 +20,10 @@ const SKIP: Penalty = 5;
 const REACH: usize = 4;
 /// A node is certain if every other is worse by this much.
 const CLEAR_MARGIN: Penalty = 2;
-/// The pairs of candidates that may be weighed for one stretch.
-const MOST_PAIRS: usize = 1 << 22;
+/// How many candidates of each instruction the walk goes on from.
+const BEAM: usize = 8;
+/// Instructions times nodes, in one stretch. ART's own limits on inlining keep it far lower.
+const MOST_PAIRS: usize = 1 << 20;
 /// The ids that building a method takes before its first operation: a suspend check and a jump.
 const ENTRY_IDS: u32 = 2;
 /// The most that one operation takes: a null check, a length, a bounds check, an access, a phi.
@@ -34,8 +36,8 @@ struct Choice {
     is_clear: bool,
 }
 
-/// The attribution of each of `code`, among `nodes`. `blocks` lists the instructions of each block in
-/// the order in which they run, by their indices in `code`.
+/// The attribution of each of `code`, among `nodes`. `blocks` lists the instructions of each block
+/// in the order in which they run, by their indices in `code`.
 pub(super) fn align(
     tree: &Tree,
     nodes: Range<usize>,
@@ -45,13 +47,10 @@ pub(super) fn align(
     if code.len().saturating_mul(nodes.len()) > MOST_PAIRS {
         return vec![None; code.len()];
     }
-    let width = (MOST_PAIRS / (REACH * code.len().max(1))).isqrt();
     let candidates_of = |clues: &Clues| {
         let mut all: Vec<_> = nodes.clone().filter_map(|it| clues.candidate(tree, it)).collect();
-        if all.len() > width {
-            // Too many to tell apart in good time, so it is better to say nothing.
-            all.clear();
-        }
+        let least = all.iter().map(|candidate| candidate.penalty).min().unwrap_or(0);
+        all.retain(|candidate| candidate.penalty < least + CONTRADICTION);
         all
     };
     let mut walk = Walk { tree, code, candidates: code.iter().map(candidates_of).collect() };
@@ -99,53 +98,60 @@ impl Walk<'_> {
     fn choose(&self) -> Vec<Option<Choice>> {
         let steps: Vec<_> =
             (0..self.code.len()).filter(|&at| !self.candidates[at].is_empty()).collect();
-        let (until, from) = (self.best_until(&steps), self.best_from(&steps));
-        let totals = |step: usize| until[step].iter().zip(&from[step]).map(|(a, b)| a + b);
+        let until = self.best_until(&steps);
+        let from = self.best_from(&steps, &until);
+        let totals = |step: usize| until[step].iter().zip(&from[step]).map(|((_, a), b)| a + b);
         let best = (0..steps.len()).flat_map(totals).min().unwrap_or(0);
         let mut choices = vec![None; self.code.len()];
         for (step, &at) in steps.iter().enumerate() {
             let Some(chosen) = totals(step).position(|total| total == best) else { continue };
             let rivals = totals(step).filter(|&total| total < best + CLEAR_MARGIN).count() - 1;
-            let candidate = self.candidates[at][chosen];
-            let is_clear = rivals == 0 && candidate.penalty < CONTRADICTION;
+            let (candidate, _) = until[step][chosen];
+            // A rival that was dropped from a full beam could have been as good.
+            let is_crowded =
+                until[step].len() == BEAM && until[step][BEAM - 1].1 <= until[step][chosen].1;
+            let is_clear = rivals == 0 && !is_crowded && candidate.penalty < CONTRADICTION;
             choices[at] = Some(Choice { candidate, is_clear });
         }
         choices
     }
 
-    /// For each step and candidate, the least penalty of a walk up to and including it.
-    fn best_until(&self, steps: &[usize]) -> Vec<Vec<Penalty>> {
-        let mut best: Vec<Vec<Penalty>> = Vec::with_capacity(steps.len());
+    /// For each step, its most promising candidates, best first, each with the least penalty of a
+    /// walk up to and including it.
+    fn best_until(&self, steps: &[usize]) -> Vec<Vec<(Candidate, Penalty)>> {
+        let mut best: Vec<Vec<(Candidate, Penalty)>> = Vec::with_capacity(steps.len());
         for (step, &at) in steps.iter().enumerate() {
             let reach = |candidate: &Candidate| {
                 let mut least = self.opening(candidate.node, 0) + SKIP * step as Penalty;
-                for earlier in step.saturating_sub(REACH)..step {
+                for earlier in (step.saturating_sub(REACH)..step).rev() {
                     let skipped = SKIP * (step - earlier - 1) as Penalty;
-                    for (last, penalty) in
-                        self.candidates[steps[earlier]].iter().zip(&best[earlier])
-                    {
-                        if penalty + skipped - UNUSUAL < least {
-                            let moved = self.step((steps[earlier], last), (at, candidate));
-                            least = least.min(penalty + skipped + moved);
+                    for (last, penalty) in &best[earlier] {
+                        if penalty + skipped - UNUSUAL >= least {
+                            break;
                         }
+                        let moved = self.step((steps[earlier], last), (at, candidate));
+                        least = least.min(penalty + skipped + moved);
                     }
                 }
-                least + candidate.penalty
+                (*candidate, least + candidate.penalty)
             };
-            best.push(self.candidates[at].iter().map(reach).collect());
+            let mut reached: Vec<_> = self.candidates[at].iter().map(reach).collect();
+            reached.sort_by_key(|&(_, penalty)| penalty);
+            reached.truncate(BEAM);
+            best.push(reached);
         }
         best
     }
 
-    /// The same for the rest of a walk, after the candidate.
-    fn best_from(&self, steps: &[usize]) -> Vec<Vec<Penalty>> {
+    /// For each of those candidates, the least penalty of the rest of a walk.
+    fn best_from(&self, steps: &[usize], until: &[Vec<(Candidate, Penalty)>]) -> Vec<Vec<Penalty>> {
         let mut best: Vec<Vec<Penalty>> = vec![Vec::new(); steps.len()];
         for (step, &at) in steps.iter().enumerate().rev() {
-            let finish = |candidate: &Candidate| {
+            let finish = |(candidate, _): &(Candidate, Penalty)| {
                 let mut least = SKIP * (steps.len() - step - 1) as Penalty;
                 for later in step + 1..steps.len().min(step + 1 + REACH) {
                     let skipped = SKIP * (later - step - 1) as Penalty;
-                    for (next, penalty) in self.candidates[steps[later]].iter().zip(&best[later]) {
+                    for ((next, _), penalty) in until[later].iter().zip(&best[later]) {
                         let rest = skipped + next.penalty + penalty;
                         if rest - UNUSUAL < least {
                             least =
@@ -155,7 +161,7 @@ impl Walk<'_> {
                 }
                 least
             };
-            best[step] = self.candidates[at].iter().map(finish).collect();
+            best[step] = until[step].iter().map(finish).collect();
         }
         best
     }
@@ -188,6 +194,9 @@ impl Walk<'_> {
         let rank = |path: &[usize]| path.get(shared).map(|&node| self.tree.nodes[node].call_rank);
         // The callees of one virtual call come in any order.
         let is_backwards = rank(&entered.path) < rank(&left.path);
+        if is_backwards {
+            return 2 * CONTRADICTION;
+        }
         let mut needed = 0;
         if let Some(rank) = last.rank.filter(|_| !earlier.may_be_pattern()) {
             needed += left.last_rank - rank;
@@ -198,8 +207,7 @@ impl Walk<'_> {
         if entered.callee.is_some() && !later.may_be_pattern() {
             needed += ENTRY_IDS + next.rank.unwrap_or(entered.last_rank);
         }
-        let contradictions = 2 * Penalty::from(is_backwards) + Penalty::from(ids < needed);
-        self.opening(next.node, shared) + CONTRADICTION * contradictions
+        self.opening(next.node, shared) + CONTRADICTION * Penalty::from(ids < needed)
     }
 
     /// A call that is still there was not inlined.

@@ -24,7 +24,8 @@ pub(super) struct Inliner<'a> {
 }
 
 impl Inliner<'_> {
-    /// Runs parallel to the IR after the inliner. `tree` gets the nodes that the attributions refer to.
+    /// Runs parallel to the IR after the inliner. `tree` gets the nodes that the attributions refer
+    /// to.
     pub(super) fn attributions(&self, tree: &mut Tree) -> Vec<Option<Attribution>> {
         let own = |ir: &Ir| {
             self.before.find(ir)?;

@@ -109,8 +109,8 @@ fn keep_returns_in_the_method(
     }
 }
 
-/// An instruction without an attribution, such as a move, serves the next one in its block, or else the
-/// one before. A block of such instructions serves the branch that leads to it.
+/// An instruction without an attribution, such as a move, serves the next one in its block, or else
+/// the one before. A block of such instructions serves the branch that leads to it.
 fn serve_neighbours(last: &Pass, attributions: &mut [Option<Attribution>]) {
     let mut pending = Vec::new();
     for (block, range) in last.by_block.iter().enumerate() {

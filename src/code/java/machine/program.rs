@@ -63,7 +63,8 @@ impl Program {
         let body = scope.body(method).filter(|body| !body.operations.is_empty())?;
         let mut program = Self { instances: Vec::new(), states: Vec::new() };
         program.add(scope, Arc::clone(method), body, None);
-        // For each instance, the stack maps that lie in it or in its callees, from its own frame on.
+        // For each instance, the stack maps that lie in it or in its callees, from its own frame
+        // on.
         let all = code.safepoints.iter().enumerate().filter_map(|(index, safepoint)| {
             Some((&(*safepoint)?.frames[..], code.calls_java(index)))
         });
