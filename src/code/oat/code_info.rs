@@ -178,3 +178,39 @@ fn inlined_frames(inlined: &Table, methods: &Table, first: u32) -> Option<Vec<In
     }
     None
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Packs values of the given widths, low bits first.
+    fn packed(fields: &[(u32, usize)]) -> Vec<u8> {
+        let bits =
+            fields.iter().flat_map(|&(value, width)| (0..width).map(move |at| value >> at & 1));
+        let byte = |bits: &[u32]| bits.iter().rev().fold(0, |byte, &bit| byte << 1 | bit as u8);
+        Vec::from_iter(bits).chunks(8).map(byte).collect()
+    }
+
+    #[test]
+    fn android_11_has_no_code_size_and_one_column_for_a_callee() {
+        let nibbles = |values: &[u32]| values.iter().map(|&value| (value, 4)).collect::<Vec<_>>();
+        let fields = [
+            // The header, whose last number takes a byte: tables 0, 3 and 4 are present.
+            nibbles(&[0, 2, 0, 0, 3, 12]),
+            vec![(0b11001, 8)],
+            // One stack map, after the sixth instruction, at dex pc 9, with inline info 0.
+            nibbles(&[1, 0, 4, 4, 0, 0, 4, 0, 0, 7, 10, 1]),
+            // That is the last, at dex pc 2 of method info 0.
+            nibbles(&[1, 0, 4, 4, 0, 0, 0, 3, 1]),
+            // Which is method 13.
+            nibbles(&[1, 4, 14]),
+        ];
+        let format = Format { has_code_size: false, names_dex_files: false, alignment: 4 };
+        let maps = stack_maps(&packed(&fields.concat()), 0, format).unwrap();
+        let [StackMap { end: 24, dex_pc: 9, inlined }] = &maps[..] else { panic!("another map") };
+        assert!(matches!(
+            inlined[..],
+            [InlinedFrame { dex_file: DexFile::Same, method: 13, dex_pc: 2 }]
+        ));
+    }
+}
