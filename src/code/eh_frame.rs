@@ -85,10 +85,11 @@ impl<'a> EhFrame<'a> {
     pub(super) fn parts_where(
         &self,
         entry: &Entry<'a>,
+        context: &mut gimli::UnwindContext<usize>,
         test: impl Fn(&gimli::UnwindTableRow<usize>) -> bool,
     ) -> Option<Vec<Range<Address>>> {
-        let (mut context, mut parts) = (gimli::UnwindContext::new(), Vec::new());
-        let mut rows = entry.rows(&self.section, &self.bases, &mut context).ok()?;
+        let mut parts = Vec::new();
+        let mut rows = entry.rows(&self.section, &self.bases, context).ok()?;
         while let Some(row) = rows.next_row().ok()? {
             if test(row) {
                 parts.push(Address(row.start_address())..Address(row.end_address()));

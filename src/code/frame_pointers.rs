@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use gimli::{AArch64, CfaRule, RegisterRule, UnwindContext, UnwindTableRow, X86, X86_64};
 use object::{Object, ObjectSymbol, SymbolFlags, elf};
 use rustc_hash::FxHashMap;
 
@@ -12,9 +13,11 @@ use crate::graph::{Address, Isa, Symbol};
 use crate::isa::exits::{self, Destination, Exit};
 use crate::text::decode;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Stretches of a function's code.
+pub(crate) type Parts = Vec<Range<Address>>;
+
 pub(crate) enum Callee {
-    Local(Symbol),
+    Local(Address),
     /// A function of another file, by its symbol. A call reaches it through the stub at this address,
     /// or else straight through a slot.
     Import(String, Option<Address>),
@@ -22,25 +25,32 @@ pub(crate) enum Callee {
 }
 
 impl Binary {
-    /// Where the frame pointer does not point at a frame of `function`. `None` if no table says.
-    pub(crate) fn frameless_parts(&self, function: &Symbol) -> Option<Vec<Range<Address>>> {
-        use gimli::{AArch64, RegisterRule, X86, X86_64};
-        let table = EhFrame::read(&self.elf)?;
-        let is_based_on = |row: &gimli::UnwindTableRow<usize>, stack_pointer| matches!(*row.cfa(), gimli::CfaRule::RegisterAndOffset { register, .. } if register == stack_pointer);
-        table.parts_where(&table.entry_at(function.start)?, |row| match self.elf.isa {
-            Isa::X86_64 => is_based_on(row, X86_64::RSP),
-            Isa::X86 => is_based_on(row, X86::ESP),
+    /// For each of `functions`, where the frame pointer does not point at a frame of its own. `None`
+    /// if no table says.
+    pub(crate) fn frameless_parts<'a>(
+        &self,
+        functions: impl Iterator<Item = Option<&'a Symbol>>,
+    ) -> Vec<Option<Parts>> {
+        let is_frameless = |row: &UnwindTableRow<usize>| match (self.elf.isa, row.cfa()) {
+            (Isa::X86_64, CfaRule::RegisterAndOffset { register, .. }) => *register == X86_64::RSP,
+            (Isa::X86, CfaRule::RegisterAndOffset { register, .. }) => *register == X86::ESP,
             // GCC bases its tables on the stack pointer even where it keeps a frame pointer.
-            Isa::Arm64 => !matches!(row.register(AArch64::X29), Some(RegisterRule::Offset(_))),
-            Isa::Arm | Isa::Riscv64 => false,
-        })
+            (Isa::Arm64, _) => !matches!(row.register(AArch64::X29), Some(RegisterRule::Offset(_))),
+            _ => false,
+        };
+        let (table, mut context) = (EhFrame::read(&self.elf), UnwindContext::new());
+        let mut parts = |function: &Symbol| {
+            let table = table.as_ref()?;
+            table.parts_where(&table.entry_at(function.start)?, &mut context, is_frameless)
+        };
+        functions.map(|function| parts(function?)).collect()
     }
 
     pub(crate) fn exits(&self, function: &Symbol) -> Option<Vec<Exit>> {
         exits::exits(self.elf.isa, self.code(function)?, function.start)
     }
 
-    /// What the call of `function` reaches that ends just before `return_address`.
+    /// What the call reaches that ends just before `return_address`.
     pub(crate) fn called_before(&self, return_address: Address) -> Callee {
         const LONGEST_CALL: u64 = 6;
         let start = Address(return_address.0.saturating_sub(LONGEST_CALL));
@@ -58,12 +68,9 @@ impl Binary {
             },
             Destination::Computed => return Callee::Unknown,
         };
-        match self.function_at(address).filter(|function| function.start == address) {
-            Some(stub) if stub.name.ends_with("@plt") => {
-                Callee::Import(stub.name.trim_end_matches("@plt").to_owned(), Some(address))
-            }
-            Some(function) if !self.is_among_stubs(address) => Callee::Local(function),
-            _ => Callee::Unknown,
+        match self.imports().stub_at(address).as_ref().and_then(|it| it.name.strip_suffix("@plt")) {
+            Some(name) => Callee::Import(name.to_owned(), Some(address)),
+            None => Callee::Local(address),
         }
     }
 

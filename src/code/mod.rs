@@ -31,7 +31,7 @@ use calls::Imports;
 pub(crate) use code_source::{CodeSource, NoSymbol};
 use dwarf::DebugInfo;
 pub(crate) use elf::Elf;
-pub(crate) use frame_pointers::Callee;
+pub(crate) use frame_pointers::{Callee, Parts};
 pub(crate) use identity::{Identity, Mismatch};
 pub(crate) use locate::{Locator, Rank, Wanted, same_build};
 pub(crate) use oat::OatError;

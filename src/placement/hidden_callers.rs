@@ -4,13 +4,13 @@
 //! is that of its caller `mid`, so the chain goes from `leaf` straight to a call in `main`. That call
 //! is of `mid`, though, which is how `mid` is found again.
 
-use std::ops::Range;
 use std::rc::Rc;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Outcome, PlacedSymbol, Placement, SymbolOffset};
-use crate::code::{Binary, Callee};
+use crate::code::{Binary, Callee, Parts};
 use crate::costs::Costs;
 use crate::graph::{Address, Isa, Offset, Symbol};
 use crate::recording::{Origin, Recording};
@@ -46,7 +46,7 @@ impl Placement {
     /// For each recording. The callers that nothing else led to are added to the symbols.
     pub(crate) fn find_hidden_callers(&mut self, recordings: &[Recording]) -> Vec<HiddenCallers> {
         let mut search = Search {
-            frameless: vec![None; self.symbols.len()],
+            frameless: Vec::new(),
             known: FxHashMap::default(),
             by_start: FxHashMap::default(),
             exits: FxHashMap::default(),
@@ -57,10 +57,26 @@ impl Placement {
     }
 }
 
+fn frameless_parts(placement: &Placement) -> Vec<Option<Parts>> {
+    const BATCH: usize = 1024;
+    let of_files = placement.symbols.chunk_by(|a, b| a.file == b.file);
+    let batches: Vec<_> = of_files.flat_map(|symbols| symbols.chunks(BATCH)).collect();
+    let of_batch = |symbols: &[PlacedSymbol]| match native_binary(placement, symbols[0].file) {
+        Some(binary) => binary.frameless_parts(symbols.iter().map(|it| it.symbol.as_ref())),
+        None => vec![None; symbols.len()],
+    };
+    batches.into_par_iter().flat_map_iter(of_batch).collect()
+}
+
+/// ART's code is left out, because it keeps no frame pointers at all.
+fn native_binary(placement: &Placement, file: usize) -> Option<&Binary> {
+    placement.files[file].binary.as_deref().filter(|binary| !binary.elf.is_oat())
+}
+
 struct Search<'a> {
     placement: &'a mut Placement,
-    /// For each function that has been asked about, its [`Binary::frameless_parts`].
-    frameless: Vec<Option<Option<Vec<Range<Address>>>>>,
+    /// For each symbol, its [`Binary::frameless_parts`]. It is filled at the first use.
+    frameless: Vec<Option<Parts>>,
     /// By the callee, whether it is sure to have no frame, and the next recorded call.
     known: FxHashMap<(usize, bool, SymbolOffset), Option<HiddenCaller>>,
     /// The placement's symbols. It is filled at the first use.
@@ -75,6 +91,9 @@ impl Search<'_> {
         let by_pointers = |chain: &u32| chains.verdict(*chain).origin == Origin::FramePointers;
         if !(0..chains.len() as u32).any(|chain| by_pointers(&chain)) {
             return found;
+        }
+        if self.frameless.is_empty() {
+            self.frameless = frameless_parts(self.placement);
         }
         let offsets = &self.placement.offsets[number];
         let frames: Vec<_> = recording.frames.iter().map(|location| offsets[location]).collect();
@@ -100,21 +119,14 @@ impl Search<'_> {
         found
     }
 
-    /// The file of a function, unless it is ART's code, which keeps no frame pointers at all.
-    fn binary(&self, file: usize) -> Option<&Binary> {
-        self.placement.files[file].binary.as_deref().filter(|binary| !binary.elf.is_oat())
-    }
-
     /// `None` if only the calls around it can tell.
-    fn is_frameless(&mut self, at: SymbolOffset) -> Option<bool> {
+    fn is_frameless(&self, at: SymbolOffset) -> Option<bool> {
         let PlacedSymbol { file, symbol, .. } = &self.placement.symbols[at.symbol];
-        let binary = self.placement.files[*file].binary.as_deref();
-        let (Some(binary), Some(symbol)) = (binary, symbol) else { return Some(false) };
-        let parts = self.frameless[at.symbol].get_or_insert_with(|| {
-            if binary.elf.is_oat() { Some(Vec::new()) } else { binary.frameless_parts(symbol) }
-        });
+        let (Some(binary), Some(symbol)) = (native_binary(self.placement, *file), symbol) else {
+            return Some(false);
+        };
         let address = symbol.start.plus(at.offset);
-        match parts.as_ref()?.iter().any(|part| part.contains(&address)) {
+        match self.frameless[at.symbol].as_ref()?.iter().any(|part| part.contains(&address)) {
             // Its tables say when the old frame pointer is saved, but not when the new one is set.
             false if binary.elf.isa == Isa::Arm64 => None,
             is_frameless => Some(is_frameless),
@@ -146,49 +158,68 @@ impl Search<'_> {
         // A frame lies in the last byte of its call.
         let return_address =
             self.placement.files[file].address_in(&caller, call.offset).plus(Offset(1));
-        let called =
-            self.binary(file).map_or(Callee::Unknown, |it| it.called_before(return_address));
+        let called = native_binary(self.placement, file)
+            .map_or(Callee::Unknown, |it| it.called_before(return_address));
         let Some(entered) = self.resolve(file, &called, callee.0) else { return unknown };
         if entered == callee {
             return None;
         }
 
-        // The frame that holds the return address is that of `entered`, or of a function that took
-        // its place by a tail call. That function then made a call.
-        let (mut owners, mut is_complete) = (vec![entered], true);
+        let Some((owner, calls)) = self.frame_owner(entered, &callee, is_sure) else {
+            return unknown;
+        };
+        let call = if let [only] = calls[..] { Some(only) } else { None };
+        Some(HiddenCaller::Inferred { symbol: self.index_of(&owner), call })
+    }
+
+    /// The frame that holds a return address is that of the function that was `entered` there, or of
+    /// one that took its place by a tail call. This is the only one of them that can have led to
+    /// `callee`, with its calls of it.
+    fn frame_owner(
+        &mut self,
+        entered: Located,
+        callee: &Located,
+        is_sure: bool,
+    ) -> Option<(Located, Vec<Offset>)> {
+        let wanted = Some((callee.0, callee.1.start));
+        let (mut owners, mut has_all) = (vec![entered], true);
         let mut callers: Vec<(Located, Vec<Offset>)> = Vec::new();
         for index in 0..MOST_TAIL_CALLS {
             let Some(owner) = owners.get(index).cloned() else { break };
-            let (exits, mut fitting) = (self.exits(&owner), Vec::new());
+            let (exits, mut calls) = (self.exits(&owner), Vec::new());
             for (offset, is_call, target) in exits.iter() {
-                let reached = self.resolve(owner.0, target, callee.0);
-                let is_stub = matches!(target, Callee::Import(_, Some(stub)) if (owner.0, *stub) == (callee.0, callee.1.start));
-                match reached {
-                    _ if *is_call && (is_stub || reached.as_ref() == Some(&callee)) => {
-                        fitting.push(*offset)
+                let stub = if let Callee::Import(_, Some(stub)) = target {
+                    Some((owner.0, *stub))
+                } else {
+                    None
+                };
+                if *is_call {
+                    if stub == wanted || self.start_of(owner.0, target, callee.0) == wanted {
+                        calls.push(*offset);
                     }
-                    _ if *is_call => {}
-                    Some(next) if owners.contains(&next) => {}
+                    continue;
+                }
+                match self.resolve(owner.0, target, callee.0) {
+                    Some(next) if owners.len() > MOST_TAIL_CALLS || owners.contains(&next) => {}
+                    // A cold part is no function of its own.
                     Some(next) if self.placement.files[next.0].owner(&next.1).is_some() => {}
                     Some(next) => owners.push(next),
-                    // Jumps into a cold part need not be to its start.
-                    None => is_complete &= *target == Callee::Unknown,
+                    None => has_all &= !matches!(target, Callee::Import(..)),
                 }
             }
             if exits.iter().any(|&(_, is_call, _)| is_call) {
-                callers.push((owner, fitting));
+                callers.push((owner, calls));
             }
         }
-        if !is_sure && owners.contains(&callee) {
+        // If `callee` has a frame after all, it may own this one itself.
+        if !is_sure && owners.contains(callee) {
             return None;
         }
-        let is_only_one = is_complete && callers.len() == 1 && owners.len() <= MOST_TAIL_CALLS;
+        let is_only_one = has_all && callers.len() == 1 && owners.len() <= MOST_TAIL_CALLS;
         if !(is_sure && is_only_one) {
-            callers.retain(|(_, fitting)| !fitting.is_empty());
+            callers.retain(|(_, calls)| !calls.is_empty());
         }
-        let [(owner, calls)] = &callers[..] else { return unknown };
-        let call = if let [only] = calls[..] { Some(only) } else { None };
-        Some(HiddenCaller::Inferred { symbol: self.function(owner), call })
+        if callers.len() == 1 { callers.pop() } else { None }
     }
 
     fn exits(&mut self, (file, function): &Located) -> Exits {
@@ -199,30 +230,42 @@ impl Search<'_> {
             let exits = binary.exits(function)?.into_iter();
             Some(exits.map(|it| (it.offset, it.is_call, binary.callee(it.destination))).collect())
         };
-        let exits: Exits = self.binary(*file).and_then(of_binary).unwrap_or_default();
+        let exits: Exits =
+            native_binary(self.placement, *file).and_then(of_binary).unwrap_or_default();
         self.exits.insert((*file, function.start), Rc::clone(&exits));
         exits
     }
 
-    /// The function that code in `file` reaches. An import is looked for in `likely_file`, and in
-    /// `file` itself, since a library calls its own exports like imports.
+    /// The function that code in `file` reaches.
     fn resolve(&mut self, file: usize, target: &Callee, likely_file: usize) -> Option<Located> {
-        let (file, start) = match target {
-            Callee::Local(function) => (file, function.start),
+        let (file, start) = self.start_of(file, target, likely_file)?;
+        let symbol = self.placement.files[file].symbol_at(start).ok()?;
+        (symbol.start == start).then_some((file, symbol))
+    }
+
+    /// An import is looked for in `likely_file`, and in `file` itself, since a library calls its own
+    /// exports like imports.
+    fn start_of(
+        &mut self,
+        file: usize,
+        target: &Callee,
+        likely_file: usize,
+    ) -> Option<(usize, Address)> {
+        match target {
+            Callee::Local(start) => Some((file, *start)),
             Callee::Import(name, _) => [likely_file, file].into_iter().find_map(|file| {
                 let binary = self.placement.files[file].binary.as_ref()?;
                 Some((
                     file,
                     *self.exports.entry(file).or_insert_with(|| binary.exports()).get(name)?,
                 ))
-            })?,
-            Callee::Unknown => return None,
-        };
-        Some((file, self.placement.files[file].symbol_at(start).ok()?))
+            }),
+            Callee::Unknown => None,
+        }
     }
 
     /// Its index among the placement's symbols, where it is added if need be.
-    fn function(&mut self, (file, symbol): &Located) -> usize {
+    fn index_of(&mut self, (file, symbol): &Located) -> usize {
         let Placement { files, symbols, .. } = self.placement;
         if self.by_start.is_empty() {
             let start = |(index, it): (usize, &PlacedSymbol)| {

@@ -16,11 +16,14 @@ use super::stacks::{NodeId, StackFrame};
 use super::threads::ThreadCosts;
 use crate::costs::Costs;
 use crate::graph::{Frames, Offset};
+use crate::names::Name;
 
 /// What a flame graph has one box for, wherever in its caller it was called.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Callable {
     Function(FunctionId),
+    /// One of the methods that R8 merged into a function, by its index among the names.
+    Merged(FunctionId, usize),
     Inlined(Arc<str>),
     UnknownCaller,
     Incomplete,
@@ -82,11 +85,11 @@ impl<'p> Paths<'p> {
             steps: Vec::new(),
             callers: Vec::new(),
         };
-        let inlined = inlined_functions(profile, &frames, with_inlined);
+        let sources = in_source(profile, &frames, with_inlined);
         let steps_of: Vec<_> = frames
             .iter()
-            .zip(inlined)
-            .map(|(&frame, inlined)| paths.add_steps(frame, inlined))
+            .zip(sources)
+            .map(|(&frame, source)| paths.add_steps(frame, source))
             .collect();
         let mut callers_at: FxHashMap<NodeId, Range<usize>> = FxHashMap::default();
         for ((thread, caller, leaf), costs) in stacks {
@@ -104,15 +107,19 @@ impl<'p> Paths<'p> {
         paths
     }
 
-    fn add_steps(&mut self, frame: StackFrame, inlined: Vec<(Arc<str>, bool)>) -> Range<usize> {
+    fn add_steps(&mut self, frame: StackFrame, source: InSource) -> Range<usize> {
         let own = match frame.function() {
-            Some(function) => Callable::Function(function),
+            Some(id) => {
+                source.merged.map_or(Callable::Function(id), |name| Callable::Merged(id, name))
+            }
             None if frame == StackFrame::Incomplete => Callable::Incomplete,
             None => Callable::UnknownCaller,
         };
         let start = self.steps.len();
-        let inlined =
-            inlined.into_iter().map(|(name, approximate)| (Callable::Inlined(name), approximate));
+        let inlined = source
+            .inlined
+            .into_iter()
+            .map(|(name, approximate)| (Callable::Inlined(name), approximate));
         for (callable, approximate) in [(own, false)].into_iter().chain(inlined) {
             let callable = self.callables.insert_full(callable).0;
             self.steps.push(Step {
@@ -169,40 +176,60 @@ fn distinct_stacks(
     distinct
 }
 
-/// For each of `frames`, what was inlined there, outermost first, and whether that was inferred.
-fn inlined_functions(
+/// What a frame is in the terms of the source.
+#[derive(Clone, Default)]
+struct InSource {
+    /// If R8 merged methods into its function, which of the names it has.
+    merged: Option<usize>,
+    /// What was inlined there, outermost first, and whether that was inferred.
+    inlined: Vec<(Arc<str>, bool)>,
+}
+
+impl InSource {
+    fn new(function: Function, frames: &Frames, instruction: usize) -> Self {
+        let inlined = frames.inlined(instruction);
+        let mut inlined: Vec<_> =
+            inlined.map(|it| (Arc::clone(&it.function), it.approximate)).collect();
+        inlined.reverse();
+        let is_merged = function.mapping().is_some() && function.names().len() > 1;
+        let name = || {
+            let outermost = Name::new(&frames.stack(instruction).last()?.function).path;
+            function.names().iter().position(|name| Name::new(name).path == outermost)
+        };
+        Self { merged: if is_merged { name() } else { None }, inlined }
+    }
+}
+
+/// For each of `frames`.
+fn in_source(
     profile: &Profile,
     frames: &IndexSet<StackFrame, FxBuildHasher>,
     is_wanted: impl Fn(Function) -> bool + Sync,
-) -> Vec<Vec<(Arc<str>, bool)>> {
+) -> Vec<InSource> {
     let mut places: Vec<(FunctionId, Offset, usize)> = (frames.iter().enumerate())
         .filter_map(|(number, frame)| Some((frame.function()?, frame.offset()?, number)))
         .collect();
     places.sort_unstable();
     let of_function = |places: &[(FunctionId, Offset, usize)]| {
         let function = profile.function(places[0].0);
-        let names = |frames: &Frames, instruction: usize| {
-            let inner =
-                frames.inlined(instruction).map(|it| (Arc::clone(&it.function), it.approximate));
-            Vec::from_iter(inner.collect::<Vec<_>>().into_iter().rev())
-        };
         let offsets: Vec<Offset> = places.iter().map(|&(_, offset, _)| offset).collect();
-        let inlined: Vec<_> = if !is_wanted(function) {
+        let sources: Vec<_> = if !is_wanted(function) {
             Vec::new()
         } else if function.is_managed()
             && let Some(method) = function.method()
         {
             // The frames of ART's code are worked out from its graph.
-            let at = |&offset| Some(names(method.frames(), method.instruction_in_stack(offset)?));
-            offsets.iter().map(|offset| at(offset).unwrap_or_default()).collect()
+            let source = |at| InSource::new(function, method.frames(), at);
+            let at = |&offset| method.instruction_in_stack(offset).map(source).unwrap_or_default();
+            offsets.iter().map(at).collect()
         } else {
             let frames = function.frames_at(&offsets);
-            (0..offsets.len()).map(|index| names(&frames, index)).collect()
+            (0..offsets.len()).map(|index| InSource::new(function, &frames, index)).collect()
         };
-        Vec::from_iter(places.iter().map(|&(.., number)| number).zip(inlined))
+        Vec::from_iter(places.iter().map(|&(.., number)| number).zip(sources))
     };
     let found: Vec<_> = places.par_chunk_by(|a, b| a.0 == b.0).flat_map_iter(of_function).collect();
-    let mut inlined = vec![Vec::new(); frames.len()];
-    found.into_iter().for_each(|(number, names)| inlined[number] = names);
-    inlined
+    let mut sources = vec![InSource::default(); frames.len()];
+    found.into_iter().for_each(|(number, source)| sources[number] = source);
+    sources
 }

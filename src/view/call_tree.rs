@@ -10,7 +10,7 @@ use super::selection::View;
 use crate::names::brief;
 use crate::profile::call_tree::{Direction, Limits, Node, Subject};
 use crate::profile::paths::{Callable, Path, Paths};
-use crate::profile::{Costs, Function, StackFrame};
+use crate::profile::{Costs, Function, FunctionId, StackFrame};
 
 pub(crate) struct StacksView<'p> {
     view: View<'p>,
@@ -68,6 +68,11 @@ impl<'p> StacksView<'p> {
             let named: Vec<_> = view.functions().filter(is_named).map(|it| it.id).collect();
             let is_match = |callable: &Callable| match callable {
                 Callable::Function(id) => named.binary_search(id).is_ok(),
+                Callable::Merged(id, name) => {
+                    let function = view.profile.function(*id);
+                    let names = [function.names()[*name].as_str()].into_iter();
+                    names.chain(function.obfuscated_name()).any(|name| query.matches(name))
+                }
                 Callable::Inlined(name) => query.matches(name),
                 Callable::UnknownCaller | Callable::Incomplete => false,
             };
@@ -119,6 +124,7 @@ impl<'p> StacksView<'p> {
                 let name = self.name(callable);
                 let (label, kind) = match *callable {
                     Callable::Function(id) => (self.function(id).label(), FrameKind::Function),
+                    Callable::Merged(..) => (brief(&name), FrameKind::Function),
                     Callable::Inlined(_) => (brief(&name), FrameKind::Inlined),
                     Callable::UnknownCaller | Callable::Incomplete => {
                         (name.clone(), FrameKind::Missing)
@@ -142,13 +148,14 @@ impl<'p> StacksView<'p> {
         }
     }
 
-    fn function(&self, id: crate::profile::FunctionId) -> FunctionRow<'p> {
+    fn function(&self, id: FunctionId) -> FunctionRow<'p> {
         FunctionRow::new(self.view, self.view.profile.function(id))
     }
 
     fn name(&self, callable: &Callable) -> String {
         match callable {
             Callable::Function(id) => self.function(*id).name_in_stacks(),
+            Callable::Merged(id, name) => self.function(*id).function.names()[*name].clone(),
             Callable::Inlined(name) => name.to_string(),
             Callable::UnknownCaller => "[unknown caller]".to_owned(),
             Callable::Incomplete => "[incomplete]".to_owned(),

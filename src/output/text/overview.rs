@@ -37,7 +37,7 @@ const USUAL: Room =
 const TIGHTER: [Room; 6] = [
     Room { overheads: 6, ..USUAL },
     Room { lists: 4, overheads: 6, ..USUAL },
-    Room { lists: 3, overheads: 3, least_reason: 2.0, ..USUAL },
+    Room { lists: 3, overheads: 6, ..USUAL },
     Room { methods: 8, lists: 3, overheads: 3, least_reason: 5.0, ..USUAL },
     Room { methods: 6, lists: 3, overheads: 3, least_reason: 5.0, ..USUAL },
     Room { methods: 5, lists: 3, overheads: 3, least_reason: 10.0, findings: 2 },

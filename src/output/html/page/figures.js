@@ -53,7 +53,8 @@ export function figureDetails(figures, event) {
   if (!cost) return undefined;
   const { name, time } = report.events[event];
   const count = `${grouped(cost.count)}${time ? " ns" : ""}`;
-  return `${name}: ${cost.share}, ${count}, ${counted(cost.samples, "sample")}`;
+  const bound = cost.share.startsWith("≥") ? "; a lower bound: some stacks are incomplete" : "";
+  return `${name}: ${cost.share}, ${count}, ${counted(cost.samples, "sample")}${bound}`;
 }
 
 /** The class that colours something. @param {MaybeFigures} figures @param {number} event */
