@@ -33,6 +33,8 @@ pub(crate) enum Ending {
     DepthLimit,
     /// The stack was deeper than the copy that the sample holds.
     EndOfStackCopy,
+    /// The kernel could not read so much of the stack, as when the process starts another program.
+    UnreadableStack,
     /// The file of the outermost frame was not found, or is another build.
     MissingFile,
     /// No table describes the code of the outermost frame, and it keeps no frame pointer.

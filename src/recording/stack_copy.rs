@@ -57,6 +57,8 @@ pub(super) struct RawCopy<'a> {
     mask: u64,
     registers: &'a [[u8; 8]],
     bytes: &'a [u8],
+    /// Whether the kernel copied as much as it was asked to.
+    pub(super) is_full: bool,
 }
 
 impl<'a> RawCopy<'a> {
@@ -81,7 +83,14 @@ impl<'a> RawCopy<'a> {
         if room > 0 {
             bytes = Cursor(bytes).bytes(rest.u64()?)?;
         }
-        Some(Self { is_64_bit: abi == ABI_64, mask: attr.user_registers, registers, bytes })
+        let is_full = room > 0 && bytes.len() as u64 == room;
+        Some(Self {
+            is_full,
+            is_64_bit: abi == ABI_64,
+            mask: attr.user_registers,
+            registers,
+            bytes,
+        })
     }
 
     /// `None` for a processor whose stacks are not unwound.

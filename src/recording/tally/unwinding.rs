@@ -48,7 +48,10 @@ pub(super) fn walk(
     for round in parts.chunks(threads) {
         let results: Vec<_> = (workers.par_iter_mut().zip(round))
             .map(|((worker, waiting), part)| {
-                worker.walk(part, &mut |record, unwound| Ok(waiting.add(record, unwound)))
+                worker.walk(part, &mut |record, unwound| {
+                    waiting.add(record, unwound);
+                    Ok(())
+                })
             })
             .collect();
         for ((_, waiting), result) in workers.iter_mut().zip(results) {
@@ -103,7 +106,10 @@ impl Worker<'_> {
         let (space, _) = self.survey.timeline.space(sample.pid, timestamp);
         let mut locate = |address| self.lookups.find(sample.pid, space, ProcessAddress(address));
         self.callers.clear();
-        let verdict = self.walker.walk(&stack, &mut locate, &mut self.callers);
+        let mut verdict = self.walker.walk(&stack, &mut locate, &mut self.callers);
+        if verdict.ending == Ending::EndOfStackCopy && !copy.is_full {
+            verdict.ending = Ending::UnreadableStack;
+        }
         self.chain.push(stack.pc.to_le_bytes());
         for &caller in &self.callers {
             match caller {
