@@ -58,7 +58,10 @@ impl Kallsyms {
         // Files in /proc have no size and cannot be mapped.
         let mut text = Vec::new();
         File::open(path)
-            .and_then(|file| file.take(LARGEST_KALLSYMS + 1).read_to_end(&mut text))
+            .and_then(|file| {
+                text.reserve(file.metadata()?.len().min(LARGEST_KALLSYMS) as usize + 1);
+                file.take(LARGEST_KALLSYMS + 1).read_to_end(&mut text)
+            })
             .map_err(|error| {
                 anyhow!("cannot read it: {error}; check the path given to --kallsyms")
             })?;
@@ -123,13 +126,18 @@ impl Entry {
     /// `ffffffffc0a01000 t name [module]`.
     fn parse(text: &[u8], line: Range<usize>) -> Option<Self> {
         let line = text[line].trim_ascii();
-        let (digits, [_, kind, b' ', rest @ ..]) = line.split_at(memchr::memchr(b' ', line)?)
-        else {
+        // Addresses have 64 bits or 32.
+        let digits = if line.get(8) == Some(&b' ') { 8 } else { 16 };
+        let (digits, [b' ', kind, b' ', rest @ ..]) = line.split_at_checked(digits)? else {
             return None;
         };
-        let (name, module) =
-            rest.split_at(memchr::memchr2(b'\t', b' ', rest).unwrap_or(rest.len()));
-        let module = module.trim_ascii().strip_prefix(b"[").and_then(|it| it.strip_suffix(b"]"));
+        let (name, module) = match rest.strip_suffix(b"]") {
+            Some(rest) => {
+                let bracket = memchr::memrchr(b'[', rest)?;
+                (rest[..bracket].trim_ascii_end(), &rest[bracket + 1..])
+            }
+            None => (rest, &[][..]),
+        };
         let range = |part: &[u8]| {
             let start = text.element_offset(part.first()?)? as u32;
             Some(start..start + part.len() as u32)
@@ -139,9 +147,11 @@ impl Entry {
             return None;
         }
         Some(Self {
-            address: u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()?,
+            address: digits.iter().try_fold(0, |number, &digit| {
+                Some(number << 4 | u64::from(char::from(digit).to_digit(16)?))
+            })?,
             name: range(name)?,
-            module: module.and_then(range).unwrap_or_default(),
+            module: range(module).unwrap_or_default(),
             is_code: b"tTwW".contains(kind) && !matches!(name, b"_etext" | b"_einittext"),
         })
     }

@@ -7,8 +7,6 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
 use super::files::Location;
 use crate::graph::FileOffset;
 
@@ -20,10 +18,11 @@ pub(super) struct ProcessAddress(pub(super) u64);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct AddressSpace(u32);
 
-struct Version {
+pub(super) struct Version {
     pid: u32,
-    parent: AddressSpace,
-    added: Option<(Range<u64>, Location)>,
+    pub(super) parent: AddressSpace,
+    /// `None` in the first version of a forked process.
+    pub(super) added: Option<(Range<u64>, Location)>,
 }
 
 /// Every version but the empty one. An [`AddressSpace`] is an index into these, plus one.
@@ -75,65 +74,13 @@ impl Versions {
         locations
     }
 
-    /// Goes back from `space` to the version that mapped `address`, but no further than `until`.
-    /// Returns where it stopped, and the location if it was found.
-    fn search(
-        &self,
-        mut space: AddressSpace,
-        until: AddressSpace,
-        address: ProcessAddress,
-    ) -> (AddressSpace, Option<Location>) {
-        while space > until
-            && let Some(version) = self.get(space)
-        {
-            match &version.added {
-                Some((range, location)) if range.contains(&address.0) => {
-                    return (space, Some(advanced(*location, address.0 - range.start)));
-                }
-                _ => space = version.parent,
-            }
-        }
-        (space, None)
+    /// Each version, the oldest first.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (AddressSpace, &Version)> {
+        (1..).map(AddressSpace).zip(&self.0)
     }
 
-    fn get(&self, space: AddressSpace) -> Option<&Version> {
+    pub(super) fn get(&self, space: AddressSpace) -> Option<&Version> {
         self.0.get(space.0.checked_sub(1)? as usize)
-    }
-}
-
-/// Looks up one address at a time, for an unwinder, which needs each answer to ask the next.
-pub(super) struct Lookups<'a> {
-    versions: &'a Versions,
-    /// By process and address: the version that was asked about last, and the answer.
-    known: FxHashMap<(u32, ProcessAddress), (AddressSpace, Option<Location>)>,
-}
-
-impl<'a> Lookups<'a> {
-    pub(super) fn new(versions: &'a Versions) -> Self {
-        Self { versions, known: FxHashMap::default() }
-    }
-
-    /// `space` is one of the versions of `pid`.
-    #[inline]
-    pub(super) fn find(
-        &mut self,
-        pid: u32,
-        space: AddressSpace,
-        address: ProcessAddress,
-    ) -> Option<Location> {
-        let (asked, answer) = self.known.entry((pid, address)).or_default();
-        if *asked != space {
-            // An answer holds for as long as no map is laid over the address.
-            let (older, newer) = (space.min(*asked), space.max(*asked));
-            let search = |from, until| self.versions.search(from, until, address);
-            match search(newer, older) {
-                (stop, _) if stop == older => {}
-                (_, Some(location)) if newer == space => *answer = Some(location),
-                _ => *answer = search(space, AddressSpace::default()).1,
-            }
-            *asked = space;
-        }
-        *answer
     }
 }
 
@@ -207,6 +154,6 @@ impl Walk {
     }
 }
 
-fn advanced(location: Location, bytes: u64) -> Location {
+pub(super) fn advanced(location: Location, bytes: u64) -> Location {
     Location { offset: FileOffset(location.offset.0.wrapping_add(bytes)), ..location }
 }

@@ -16,6 +16,7 @@ mod files;
 mod filter;
 mod huge_pages;
 mod kernel;
+mod map_index;
 mod maps;
 mod parts;
 mod processes;

@@ -112,7 +112,8 @@ mod tests {
 
     use super::*;
     use crate::graph::FileOffset;
-    use crate::recording::maps::{Lookups, ProcessAddress};
+    use crate::recording::map_index::MapIndex;
+    use crate::recording::maps::ProcessAddress;
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
@@ -142,11 +143,8 @@ mod tests {
             let spaces = (0..steps.len() as u64).flat_map(|timestamp| [0, 1, 2, 3].map(|pid| timeline.space(pid, timestamp).0));
             let addresses: Vec<_> = spaces.flat_map(|space| (0..42).map(move |at| (space, ProcessAddress(at)))).collect();
             prop_assert_eq!(&timeline.maps.locations(&addresses), &expected);
-            let mut lookups = Lookups::new(&timeline.maps);
-            for at in (0..addresses.len()).chain((0..addresses.len()).rev()) {
-                let (space, address) = addresses[at];
-                prop_assert_eq!(lookups.find(at as u32 / 42 % 4, space, address), expected[at]);
-            }
+            let index = MapIndex::new(&timeline.maps);
+            prop_assert_eq!(Vec::from_iter(addresses.iter().map(|&(space, address)| index.find(space, address))), expected);
         }
 
         #[test]

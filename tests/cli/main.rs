@@ -33,6 +33,7 @@ mod recovery;
 mod report;
 mod source_text;
 mod stacks;
+mod unwinding;
 mod variants;
 
 use support::recording::Recording;

@@ -8,11 +8,14 @@ use std::ops::Range;
 use anyhow::Result;
 use linux_perf_event_reader::RecordType;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::chains::{USER_MARKER, Unwound};
 use crate::recording::chain_list::{Ending, Origin, Verdict};
 use crate::recording::container::Container;
-use crate::recording::maps::{Lookups, ProcessAddress};
+use crate::recording::files::Location;
+use crate::recording::map_index::MapIndex;
+use crate::recording::maps::{AddressSpace, ProcessAddress};
 use crate::recording::parts::Part;
 use crate::recording::records::{self, Record};
 use crate::recording::sample::Sample;
@@ -31,11 +34,13 @@ pub(super) fn walk(
     unwinder: &dyn Unwinder,
     visit: Visit,
 ) -> Result<()> {
+    let maps = MapIndex::new(&survey.timeline.maps);
     let new_worker = || Worker {
         container,
         survey,
         walker: unwinder.walker(),
-        lookups: Lookups::new(&survey.timeline.maps),
+        maps: &maps,
+        locations: FxHashMap::default(),
         callers: Vec::new(),
         chain: Vec::new(),
     };
@@ -66,7 +71,9 @@ struct Worker<'a> {
     container: &'a Container<'a>,
     survey: &'a Survey,
     walker: Box<dyn Walker + 'a>,
-    lookups: Lookups<'a>,
+    maps: &'a MapIndex<'a>,
+    /// By address: the version of the maps in which it was last looked up, and the answer.
+    locations: FxHashMap<u64, (AddressSpace, Option<Location>)>,
     callers: Vec<Caller>,
     /// The same, as the kernel would write them.
     chain: Vec<[u8; 8]>,
@@ -104,7 +111,13 @@ impl Worker<'_> {
         let stack = copy.decode(isa);
         let timestamp = self.survey.timestamp(sample, samples_before);
         let (space, _) = self.survey.timeline.space(sample.pid, timestamp);
-        let mut locate = |address| self.lookups.find(sample.pid, space, ProcessAddress(address));
+        let mut locate = |address| {
+            let known = self.locations.entry(address).or_default();
+            if known.0 != space {
+                *known = (space, self.maps.find(space, ProcessAddress(address)));
+            }
+            known.1
+        };
         self.callers.clear();
         let mut verdict = self.walker.walk(&stack, &mut locate, &mut self.callers);
         if verdict.ending == Ending::EndOfStackCopy && !copy.is_full {
