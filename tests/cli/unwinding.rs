@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::support::recording::{BASE, CYCLES, Recording};
-use crate::support::{Sandbox, items, optional_items, testdata, unpacked};
+use crate::support::{Sandbox, items, method, optional_items, testdata, unpacked};
 
 /// Samples by name, or by the names of a stack.
 type Samples = BTreeMap<String, u64>;
@@ -118,18 +118,25 @@ fn linux_perfs_copies_give_the_callers_that_perf_script_finds() {
 }
 
 #[test]
-fn simpleperfs_copies_are_unwound_through_compiled_java() {
-    let sandbox = Sandbox::new();
-    sandbox.copy("base.odex", &testdata("x86_64/base.odex"));
-    sandbox.copy("perf.data", &testdata("unwind/simpleperf.data.zst"));
-    let outcome = sandbox.run("report --format json").ok().says(&["break off in libart.so"]);
-    // Only `runAll` calls `collatz`.
-    let report = outcome.json();
-    let collatz = crate::support::method(&report, "Kernels.collatz");
-    let callers: Vec<_> = items(&collatz["callers"]).collect();
-    assert_eq!(callers.len(), 1);
-    assert!(callers[0]["name"].as_str().unwrap().contains("Main.runAll"));
-    assert_eq!(callers[0]["costs"], collatz["total_costs"]);
+fn simpleperfs_copies_are_unwound_with_full_and_with_mini_debug_info() {
+    let full = std::fs::read(testdata("x86_64/base.odex")).unwrap();
+    // Both files have the same code, so without a build id the recording is one of either.
+    let build_id = &full[memchr::memmem::find(&full, b"GNU\0").unwrap() + 4..][..20];
+    let mut recording = unpacked(&testdata("unwind/simpleperf.data.zst"));
+    let at = memchr::memmem::rfind(&recording, build_id).unwrap();
+    recording[at..][..20].fill(0);
+    for odex in [full.clone(), unpacked(&testdata("variants/mini.odex.zst"))] {
+        let sandbox = Sandbox::new();
+        sandbox.write("base.odex", odex).write("perf.data", &recording);
+        let outcome = sandbox.run("report --format json").ok().says(&["break off in libart.so"]);
+        // Only `runAll` calls `collatz`.
+        let report = outcome.json();
+        let collatz = method(&report, "Kernels.collatz");
+        let callers: Vec<_> = items(&collatz["callers"]).collect();
+        assert_eq!(callers.len(), 1);
+        assert!(callers[0]["name"].as_str().unwrap().contains("Main.runAll"));
+        assert_eq!(callers[0]["costs"], collatz["total_costs"]);
+    }
 }
 
 #[test]
