@@ -101,8 +101,17 @@ impl Ir {
 
     /// The ids of its inputs, without their type letters.
     pub(crate) fn inputs(&self) -> impl Iterator<Item = u32> {
+        self.typed_inputs().filter_map(|id| id.get(1..)?.parse().ok())
+    }
+
+    /// Those letters, such as `l` for a reference and `j` for a `long`.
+    pub(crate) fn input_types(&self) -> impl Iterator<Item = char> {
+        self.typed_inputs().filter_map(|id| id.chars().next())
+    }
+
+    fn typed_inputs(&self) -> impl Iterator<Item = &str> {
         let list = self.text.split(' ').nth(2).and_then(|word| word.strip_prefix('['));
-        list.unwrap_or_default().split([',', ']']).filter_map(|id| id.get(1..)?.parse().ok())
+        list.unwrap_or_default().split([',', ']'])
     }
 
     /// The value of `key`, which is given with its leading space and its colon.

@@ -12,7 +12,7 @@ use crate::code::Identity;
 use crate::costs::Costs;
 use crate::diagnostic::explain_gap;
 use crate::graph::{Address, Origin, Symbol};
-use crate::names::{brief, labels, shown_file};
+use crate::names::{DEDUPED, brief, labels, shown_file};
 use crate::placement::gap::{Gap, Kind};
 use crate::placement::{self, CodeFile, Outcome};
 use crate::recording::Contents;
@@ -103,6 +103,9 @@ impl<'p> Function<'p> {
     pub(crate) fn label(self) -> String {
         if self.symbol().is_none() {
             return format!("unknown in {}", self.file_name());
+        }
+        if self.name() == DEDUPED {
+            return format!("shared code at {}+{:#x}", self.file_name(), self.address().0);
         }
         if self.id.index() >= LABELLED_TOGETHER {
             return brief(self.name());

@@ -53,14 +53,14 @@ impl<'p> Function<'p> {
             } else {
                 folders.text(path, self.code_file().found())
             };
-            let remark = |reason| {
-                if reason != NoText::NotFound {
-                    self.profile.remark(Diagnostic::SourceWithheld(reason));
-                }
-            };
-            found.map_err(remark).ok()
+            if let Err(reason) = &found
+                && *reason != NoText::NotFound
+            {
+                self.profile.remark(Diagnostic::SourceWithheld(reason.clone()));
+            }
+            found
         };
-        Some(&file.text.get_or_init(read).as_ref()?.lines)
+        Some(&file.text.get_or_init(read).as_ref().ok()?.lines)
     }
 }
 

@@ -145,7 +145,7 @@ impl Profile {
     pub(crate) fn found_files(&self) -> Vec<PathBuf> {
         let sources = self.lazy.source_files.lock().expect("no holder panics");
         let texts =
-            sources.values().filter_map(|file| Some(file.text.get()?.as_ref()?.path.clone()));
+            sources.values().filter_map(|file| Some(file.text.get()?.as_ref().ok()?.path.clone()));
         let compiled = self.placement.files.iter().flat_map(|file| file.paths());
         compiled
             .map(PathBuf::from)

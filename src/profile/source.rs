@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::events::Event;
 use super::sums::{Sum, sums};
-use crate::code::source::SourceText;
+use crate::code::source::{NoText, SourceText};
 use crate::costs::Costs;
 use crate::graph::{Frames, SourceLine};
 
@@ -35,7 +35,7 @@ pub(crate) struct Inlined {
 pub(crate) struct SourceFile {
     /// As much of its path as a reader needs.
     pub(crate) shown_path: String,
-    pub(super) text: OnceLock<Option<SourceText>>,
+    pub(super) text: OnceLock<Result<SourceText, NoText>>,
 }
 
 impl Source {
@@ -54,6 +54,12 @@ impl Source {
         let own_line = |(at, costs)| Some((frames.own(at)?.source_line()?, at, costs));
         let lines = sums(primary, sampled.clone().filter_map(own_line));
         Self { inlined: inlined(&frames, primary, sampled), frames, lines, files }
+    }
+
+    /// Whether the text of one of its files was found, and not shown because it may be another's.
+    pub(crate) fn withholds_text(&self) -> bool {
+        let mut reasons = self.files.values().filter_map(|file| file.text.get()?.as_ref().err());
+        reasons.any(|reason| *reason != NoText::NotFound)
     }
 
     /// `path` must be that of one of its frames.

@@ -5,6 +5,7 @@ use super::method::MethodView;
 use super::rows::{CallRow, Line};
 use crate::graph::{Block, Flow, Frame, Instruction, Overhead, Target};
 use crate::isa::Data;
+use crate::names::Name;
 use crate::profile::branches::EdgeCounts;
 use crate::profile::{Costs, Event};
 use crate::recording::Cycles;
@@ -116,6 +117,12 @@ impl<'p> InstructionRow<'p> {
     /// The function that the code itself says it calls.
     pub(crate) fn callee(self) -> Option<&'p str> {
         self.of.method.callee_name(self.index)
+    }
+
+    /// The short name of that function, if its operands do not spell it.
+    pub(crate) fn unspelled_callee(self) -> Option<String> {
+        let name = self.callee().filter(|name| !self.parts()[1].contains(name))?;
+        Some(Name::new(name).short())
     }
 
     /// What call stacks say it called, most costly first.

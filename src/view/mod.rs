@@ -4,6 +4,7 @@
 //! need, so METHOD and `--top` decide here how much is decoded.
 
 mod call_tree;
+mod excerpt;
 mod figures;
 mod instructions;
 mod interpreted;
@@ -11,6 +12,7 @@ mod links;
 mod listing;
 mod method;
 mod order;
+mod overloads;
 mod overview;
 mod place;
 mod rows;
@@ -20,13 +22,14 @@ mod threads;
 
 pub(crate) use crate::profile::ratios::Reading;
 pub(crate) use call_tree::{FrameKind, StacksView, TreeRow};
+pub(crate) use excerpt::{Excerpt, Kept};
 pub(crate) use figures::{Figure, Figures};
 pub(crate) use instructions::{BlockRow, InstructionRow};
 pub(crate) use interpreted::Uncompiled;
 pub(crate) use links::Links;
 pub(crate) use listing::{ListingRow, hot_instructions};
 pub(crate) use method::MethodView;
-pub(crate) use order::{Stretch, every_block, folded_blocks};
+pub(crate) use order::{Stretch, every_block, excerpt_blocks, folded_blocks};
 pub(crate) use overview::{HotLine, Overview, TimedBlock};
 pub(crate) use place::{Part, Place};
 pub(crate) use rows::{CallRow, FindingRow, FunctionRow, Line, LoopRow, Rest, Row};

@@ -1,5 +1,6 @@
 //! The order in which blocks are read from the top down, and the cold stretches of it.
 
+use super::excerpt::Excerpt;
 use super::method::MethodView;
 use crate::graph::{DepthFirst, Graph};
 
@@ -54,13 +55,26 @@ pub(crate) fn folded_blocks(of: MethodView, all: &[Stretch]) -> Option<Vec<Stret
     if !is_kept.contains(&true) {
         return None;
     }
-    let around = |block: usize| graph.loops_around(block).find(|&around| is_drawn[around]);
     let is_foldable = |block: usize| !is_kept[block] && !graph.is_slow_path(block);
+    let stretches = joined(graph, all, is_foldable, |around| is_drawn[around]);
+    (stretches.len() < all.len()).then_some(stretches)
+}
+
+/// `all` with each run of blocks that `excerpt` leaves out as one.
+pub(crate) fn excerpt_blocks(graph: &Graph, all: &[Stretch], excerpt: &Excerpt) -> Vec<Stretch> {
+    joined(graph, all, |block| !excerpt.blocks.has(block), |around| excerpt.loops.has(around))
+}
+
+fn joined(
+    graph: &Graph,
+    all: &[Stretch],
+    is_foldable: impl Fn(usize) -> bool,
+    is_drawn: impl Fn(usize) -> bool,
+) -> Vec<Stretch> {
+    let around = |block: usize| graph.loops_around(block).find(|&around| is_drawn(around));
     let order: Vec<usize> = all.iter().map(|stretch| stretch.blocks[0]).collect();
     let runs = order.chunk_by(|&a, &b| is_foldable(a) && is_foldable(b) && around(a) == around(b));
-    let stretches: Vec<Stretch> =
-        runs.map(|run| Stretch { blocks: run.to_vec(), around: around(run[0]) }).collect();
-    (stretches.len() < all.len()).then_some(stretches)
+    runs.map(|run| Stretch { blocks: run.to_vec(), around: around(run[0]) }).collect()
 }
 
 /// Each block's position. Those that the entry does not lead to come last.

@@ -12,10 +12,11 @@ const STYLES: &[(&str, &str)] =
     embed!["theme.css", "frame.css", "tables.css", "graph.css", "flame.css", "narrow.css"];
 #[rustfmt::skip]
 const MODULES: &[(&str, &str)] = embed![
-    "address.js", "camera.js", "dom.js", "figures.js", "graph.js", "keys.js", "legend.js",
+    "address.js", "camera.js", "dom.js", "edge-labels.js",
+    "figures.js", "graph.js", "keys.js", "legend.js",
     "lines.js", "listing.js", "listing-rows.js", "main.js", "method.js", "methods.js", "minimap.js",
     "model.js", "moves.js", "notices.js",
-    "overview.js", "paths.js", "scroller.js", "shapes.js", "source.js",
+    "overview.js", "paths.js", "scroller.js", "shapes.js", "signs.js", "source.js",
     "activity.js", "flame.js", "flame-tree.js", "flame-boxes.js",
     "splitter.js", "summary.js", "tables.js", "toolbar.js",
 ];

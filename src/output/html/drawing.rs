@@ -7,7 +7,7 @@ use super::figures::Figures;
 use super::layout::{self, Arrow, Diagram, Point, Rect, Size};
 use crate::graph::EdgeKind;
 use crate::profile::{Costs, Method};
-use crate::view::{BlockRow, MethodView, Stretch};
+use crate::view::{BlockRow, Excerpt, LoopRow, MethodView, Stretch};
 
 // The text metrics of `page/shapes.js`.
 const CHARACTER_TENTHS: usize = 67;
@@ -17,6 +17,8 @@ const PADDING: usize = 10;
 /// In characters: a figure before an instruction, and the most of the instruction that is shown.
 const FIGURE: usize = 8;
 const LONGEST_CODE: usize = 34;
+/// In characters: what a loop's title has besides its name, as in `loop B2 100.00% of method`.
+const LOOP_TITLE: usize = 24;
 /// The instructions that a block shows.
 const HOTTEST: usize = 4;
 
@@ -34,6 +36,9 @@ struct Node {
     #[serde(flatten)]
     rect: Rect,
     blocks: Vec<usize>,
+    /// The number of blocks that it stands for, if an excerpt leaves them out.
+    #[serde(rename = "leftOut", skip_serializing_if = "Option::is_none")]
+    left_out: Option<usize>,
     /// Of a fold. A single block has its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     figures: Option<Figures>,
@@ -65,34 +70,49 @@ impl Drawing {
         of: MethodView,
         stretches: Vec<Stretch>,
         hottest: &[Vec<Vec<usize>>],
+        loops: &[LoopRow],
+        excerpt: &Excerpt,
     ) -> Self {
         let method = of.method;
         let mut edges = edges_between(method, &stretches);
-        // Nearly every block has a slow path, and routing them all would bury the flow.
-        let is_routed = |edge: &Edge| edge.kind != EdgeKind::SlowPath.name();
+        // Between blocks that are left out there can be as many edges as the excerpt saves.
+        let is_kept = |node: usize| excerpt.blocks.has(stretches[node].blocks[0]);
+        edges.retain(|edge| is_kept(edge.from) || is_kept(edge.to) || edge.to == edge.from + 1);
+        let arrow = |edge: &Edge| Arrow {
+            from: edge.from,
+            to: edge.to,
+            // Nearly every block has a slow path, and routing them all inside would bury the flow.
+            is_aside: edge.kind == EdgeKind::SlowPath.name(),
+        };
+        let kept_loops: Vec<_> =
+            loops.iter().filter(|it| excerpt.loops.has(it.facts.index)).collect();
+        let loop_number = |index: Option<usize>| excerpt.loops.number(index?);
+        let group = |row: &&LoopRow| layout::Group {
+            parent: loop_number(method.graph.loops[row.facts.index].parent),
+            least_width: text_size(row.name().chars().count() + LOOP_TITLE, 0).width,
+        };
         let node = |stretch: &Stretch| layout::Node {
             size: match stretch.blocks[..] {
-                [block] => block_size(of, block, &hottest[block]),
-                _ => text_size(26, 0),
+                [block] if excerpt.blocks.has(block) => block_size(of, block, &hottest[block]),
+                _ => text_size(if excerpt.is_whole() { 26 } else { 34 }, 0),
             },
-            group: stretch.around,
+            group: loop_number(stretch.around),
         };
         let layout = layout::lay_out(&Diagram {
             nodes: stretches.iter().map(node).collect(),
-            parents: method.graph.loops.iter().map(|inner| inner.parent).collect(),
-            arrows: (edges.iter().filter(|edge| is_routed(edge)))
-                .map(|edge| Arrow { from: edge.from, to: edge.to })
-                .collect(),
+            groups: kept_loops.iter().map(group).collect(),
+            arrows: edges.iter().map(arrow).collect(),
         });
-        for (edge, route) in edges.iter_mut().filter(|edge| is_routed(edge)).zip(layout.routes) {
+        for (edge, route) in edges.iter_mut().zip(layout.routes) {
             edge.points = route;
         }
         let nodes =
             stretches.into_iter().zip(layout.nodes).map(|(Stretch { blocks, .. }, rect)| {
                 let costs: Costs = blocks.iter().map(|&block| &method.block_costs()[block]).sum();
-                let figures =
-                    if blocks.len() > 1 { Figures::if_sampled(&of.figures(&costs)) } else { None };
-                Node { rect, figures, blocks }
+                let left_out = (!excerpt.blocks.has(blocks[0])).then_some(blocks.len());
+                let is_fold = blocks.len() > 1 || left_out.is_some();
+                let figures = if is_fold { Figures::if_sampled(&of.figures(&costs)) } else { None };
+                Node { rect, figures, left_out, blocks: excerpt.blocks.numbers(&blocks) }
             });
         let loops = (layout.groups.into_iter().enumerate())
             .filter_map(|(index, rect)| Some(LoopBox { rect: rect?, index }));
@@ -101,8 +121,8 @@ impl Drawing {
 }
 
 /// For each event, the instructions that the box of `block` shows.
-pub(super) fn hottest_instructions(block: &BlockRow) -> Vec<Vec<usize>> {
-    if block.figures.is_empty() {
+pub(super) fn hottest_instructions(block: &BlockRow, excerpt: &Excerpt) -> Vec<Vec<usize>> {
+    if block.figures.is_empty() || !excerpt.blocks.has(block.index) {
         return Vec::new();
     }
     block.figures.profile.events.iter().map(|event| block.hottest(event, HOTTEST)).collect()
@@ -114,7 +134,9 @@ fn block_size(of: MethodView, index: usize, hottest: &[Vec<usize>]) -> Size {
     let name = block.name.chars().count().min(LONGEST_CODE);
     let code = hottest.iter().flatten().map(|&at| {
         let [mnemonic, operands, _] = of.instruction(at).parts();
-        mnemonic.len() + 1 + operands.len()
+        mnemonic.len()
+            + 1
+            + of.instruction(at).unspelled_callee().map_or(operands.len(), |it| it.len())
     });
     match code.max() {
         Some(longest) => text_size(

@@ -84,14 +84,15 @@ pub(super) struct Place {
 }
 
 impl Place {
-    /// `None` if the page does not have that method.
+    /// `None` if the page does not have that code.
     pub(super) fn new(links: &Links, place: view::Place) -> Option<Self> {
-        let (block, instruction) = match place.part {
+        let method = links.number_of(place.function)?;
+        let (block, instruction) = match links.excerpt(place.function).part(place.part)? {
             Part::Whole => (None, None),
             Part::Block(index) => (Some(index), None),
             Part::Instruction(index) => (None, Some(index)),
         };
-        Some(Self { method: links.number_of(place.function)?, block, instruction })
+        Some(Self { method, block, instruction })
     }
 }
 

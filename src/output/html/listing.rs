@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::figures::{Figures, Place, Row, Timing};
+use crate::text::counted;
 use crate::view::{Links, ListingRow, MethodView};
 
 #[derive(Serialize)]
@@ -17,6 +18,9 @@ pub(super) struct Instruction<'a> {
     note: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     target: Option<Place>,
+    /// The function that it calls, where its operands do not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    callee: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cycles: Option<Timing>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -40,6 +44,10 @@ pub(super) enum RowData {
         at: usize,
         callee: Row,
     },
+    Gap {
+        at: usize,
+        gap: Row,
+    },
     #[serde(untagged)]
     Code(usize),
 }
@@ -49,7 +57,11 @@ pub(super) fn listing<'a>(
     links: &Links,
 ) -> (Vec<Instruction<'a>>, Vec<RowData>) {
     let (mut instructions, mut rows) = (Vec::new(), Vec::new());
-    for (at, row) in of.listing(&vec![true; of.method.graph.instructions.len()]) {
+    let excerpt = links.excerpt(of.method.id);
+    let all = 0..of.method.graph.instructions.len();
+    for (index, row) in of.listing(&Vec::from_iter(all.map(|it| excerpt.instructions.has(it)))) {
+        // Code that is left out goes with the instruction above it.
+        let at = excerpt.instructions.number(index).unwrap_or(instructions.len().saturating_sub(1));
         rows.push(match row {
             ListingRow::Block(_) => RowData::Block { at },
             ListingRow::OutOfLine(title) => RowData::Origin { at, title, text: String::new() },
@@ -58,7 +70,7 @@ pub(super) fn listing<'a>(
                 RowData::Origin { at, title: origin.title(), text }
             }
             ListingRow::Callee(callee) => {
-                let label = links.label(callee.subject, Some(of.instruction(at)));
+                let label = links.label(callee.subject, Some(of.instruction(index)));
                 RowData::Callee { at, callee: Row::of(links, label, &callee) }
             }
             ListingRow::MoreCallees(rest) => RowData::Callee { at, callee: Row::from(&rest) },
@@ -66,16 +78,23 @@ pub(super) fn listing<'a>(
                 instructions.push(Instruction {
                     offset: code.instruction.offset.0,
                     text: code.parts(),
-                    block: code.instruction.block,
+                    block: excerpt
+                        .blocks
+                        .number(code.instruction.block)
+                        .expect("it has the blocks of its code"),
                     figures: Figures::if_sampled(&code.figures()),
                     note: notes.join(" · "),
                     target: links.target(of, code).and_then(|place| Place::new(links, place)),
+                    callee: code.unspelled_callee(),
                     cycles: code.cycles().map(Timing::from),
                     ipc: code.ipc().map(|ipc| format!("{ipc:.2}")),
                 });
                 RowData::Code(at)
             }
-            ListingRow::Fold(..) => unreachable!("every instruction is shown"),
+            ListingRow::Fold(length, figures) => {
+                let label = format!("{} left out", counted(length as u64, "instruction"));
+                RowData::Gap { at, gap: Row::new(label, &figures) }
+            }
         });
     }
     (instructions, rows)

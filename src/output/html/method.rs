@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 use super::drawing::{Drawing, hottest_instructions};
-use super::figures::{Figures, Row};
+use super::figures::{Figures, Place, Row};
 use super::listing::{Instruction, RowData, listing};
-use super::source::SourceRowData;
-use crate::view::{Links, MethodView, every_block, folded_blocks};
+use super::source::{SourceRowData, source_rows};
+use crate::view::{self, Links, MethodView, every_block, excerpt_blocks, folded_blocks};
 
 /// Of each table of the summary. The rest can be read in the listing.
 const MOST_ROWS: usize = 30;
@@ -19,6 +19,8 @@ pub(super) struct MethodData<'a> {
     shared: bool,
     provenance: String,
     has_ir: bool,
+    /// What the page leaves out of it.
+    excerpt: Option<String>,
     /// For each event, the instruction to open on.
     starts: Vec<Option<usize>>,
     instructions: Vec<Instruction<'a>>,
@@ -51,6 +53,9 @@ struct Loop {
     header: usize,
     depth: usize,
     figures: Option<Figures>,
+    /// The same costs as shares of the profile.
+    #[serde(rename = "ofProfile")]
+    of_profile: Option<Figures>,
     remarks: Vec<String>,
 }
 
@@ -72,24 +77,40 @@ struct Summary {
 impl<'a> MethodData<'a> {
     pub(super) fn new(of: MethodView<'a>, links: &Links<'a>, fold: bool) -> Self {
         let graph = of.method.graph;
-        let hottest: Vec<_> = of.blocks().map(|block| hottest_instructions(&block)).collect();
+        let excerpt = links.excerpt(of.method.id);
+        let number = |at: usize| excerpt.instructions.number(at);
+        let hottest: Vec<_> =
+            of.blocks().map(|block| hottest_instructions(&block, excerpt)).collect();
         let every_block = every_block(graph);
-        let folded = if fold { folded_blocks(of, &every_block) } else { None };
-        let draw = |stretches| Drawing::new(of, stretches, &hottest);
-        let (full, folded) = (draw(every_block), folded.map(draw));
-        let blocks = of.blocks().zip(hottest).map(|(row, hottest)| Block {
+        let (full, folded) = if excerpt.is_whole() {
+            let folded = if fold { folded_blocks(of, &every_block) } else { None };
+            (every_block, folded)
+        } else {
+            (excerpt_blocks(graph, &every_block, excerpt), None)
+        };
+        let loops = of.loops();
+        let draw = |stretches| Drawing::new(of, stretches, &hottest, &loops, excerpt);
+        let (full, folded) = (draw(full), folded.map(draw));
+        let blocks = of.blocks().zip(hottest).filter(|(row, _)| excerpt.blocks.has(row.index));
+        let blocks = blocks.map(|(row, hottest)| Block {
             name: &row.block.name,
             length: row.block.instructions.len(),
-            entry: graph.entry_offset(row.index).and_then(|offset| graph.instruction_at(offset)),
-            innermost_loop: row.block.innermost_loop,
+            entry: (row.block.instructions.iter().find_map(|&at| number(at)))
+                .or_else(|| number(graph.instruction_at(graph.entry_offset(row.index)?)?)),
+            innermost_loop: row.block.innermost_loop.and_then(|it| excerpt.loops.number(it)),
             figures: Figures::if_sampled(&row.figures),
-            hottest,
+            hottest: hottest.iter().map(|all| excerpt.instructions.numbers(all)).collect(),
         });
-        let loops = of.loops().into_iter().map(|row| Loop {
+        let loops = loops.iter().filter(|row| excerpt.loops.has(row.facts.index)).map(|row| Loop {
             name: row.name(),
-            header: graph.loops[row.facts.index].header,
+            header: (excerpt.blocks.number(graph.loops[row.facts.index].header))
+                .expect("it has the headers of its loops"),
             depth: graph.loop_depth(row.facts.index),
             figures: Figures::if_sampled(&row.all),
+            of_profile: Figures::if_sampled(&view::Figures::of_profile(
+                of.view.profile,
+                &row.all.costs,
+            )),
             remarks: (row.facts.is_vectorised().then(|| row.shape().to_owned()).into_iter())
                 .chain(row.remarks())
                 .collect(),
@@ -100,10 +121,11 @@ impl<'a> MethodData<'a> {
             shared: of.method.is_shared(),
             provenance: of.provenance(),
             has_ir: !graph.ir.is_empty(),
-            starts: of.view.profile.events.iter().map(|event| of.start(event)).collect(),
+            excerpt: excerpt.statement(of),
+            starts: of.view.profile.events.iter().map(|event| number(of.start(event)?)).collect(),
             instructions,
             rows,
-            source: of.source().into_iter().map(SourceRowData::from).collect(),
+            source: source_rows(of.source(), &excerpt.instructions),
             blocks: blocks.collect(),
             loops: loops.collect(),
             summary: Summary::new(of, links),
@@ -140,7 +162,10 @@ impl Summary {
                 .collect(),
             callers: callers
                 .into_iter()
-                .map(|row| Row::of(links, links.label(row.subject, None), &row))
+                .map(|row| Row {
+                    place: Place::new(links, links.call_site(row.place.function, of.method.id)),
+                    ..Row::new(links.label(row.subject, None), &row.figures)
+                })
                 .collect(),
             other_callers: rests.iter().map(Row::from).collect(),
             ipc: of.timing(),

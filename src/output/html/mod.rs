@@ -5,6 +5,7 @@
 
 mod document;
 mod drawing;
+mod entry;
 mod figures;
 mod flame;
 mod layout;
@@ -44,7 +45,7 @@ pub(crate) fn write(view: View, top: Option<usize>, all: bool, out: &mut impl Wr
     if all || top.is_none() {
         add_callers(view, &mut shown, &callers, all);
     }
-    let links = Links::new(view, &shown);
+    let links = Links::new(view, &shown, all);
     let methods = (shown.par_iter().with_max_len(1))
         .map(|&of| inert_json(&MethodData::new(of, &links, !all)))
         .collect::<Result<Vec<_>, _>>()?;

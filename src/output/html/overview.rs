@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
+use super::entry::Entry;
 use super::figures::{Figures, Place, Row, Timing};
 use crate::diagnostic::explain_no_samples;
 use crate::names::Name;
@@ -14,7 +15,6 @@ use crate::view::{self, Audience, Figure, FunctionRow, Links, Overview, View, th
 const MOST_RANKED: usize = 100;
 const MOST_TIMED_BLOCKS: usize = 10;
 const MOST_THREADS: usize = 9;
-const MOST_INLINED: usize = 20;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -33,7 +33,7 @@ pub(super) struct OverviewData<'a> {
     rough_legend: String,
     total: Figures,
     /// Those with a graph come first, and are numbered as places number them.
-    symbols: Vec<Symbol<'a>>,
+    symbols: Vec<Entry>,
     left_out: Option<LeftOut>,
     coverage: Vec<Coverage>,
     findings: Vec<Finding>,
@@ -59,17 +59,6 @@ struct Event<'a> {
 struct Ratio {
     label: &'static str,
     estimate: bool,
-}
-
-#[derive(Serialize)]
-struct Symbol<'a> {
-    name: &'a str,
-    /// What addresses call it, if it has a graph.
-    id: Option<String>,
-    /// A search also finds it by these: its twins, and what was inlined into it.
-    also: Vec<&'a str>,
-    #[serde(flatten)]
-    row: Row,
 }
 
 /// The methods whose graph this page lacks, and the symbols that it does not even list.
@@ -212,7 +201,7 @@ fn symbols<'a>(
     links: &Links<'a>,
     most_others: usize,
     callers: &[Function<'a>],
-) -> (Vec<Symbol<'a>>, Option<LeftOut>) {
+) -> (Vec<Entry>, Option<LeftOut>) {
     let (shown, others): (Vec<_>, Vec<_>) =
         view.functions_and_callers().partition(|function| links.number_of(function.id).is_some());
     let callers: FxHashSet<_> = callers.iter().map(|function| function.id).collect();
@@ -239,21 +228,16 @@ fn symbols<'a>(
             None => row.remark(),
         };
         let total = row.total().as_ref().map(Figures::new);
-        let mut symbol = Symbol {
-            name,
-            id: None,
-            also: Vec::new(),
-            row: Row { place, remark, total, ..Row::new(label, &row.figures()) },
-        };
-        if let Some(method) = place.and_then(|_| function.method()) {
+        let of = place.and_then(|_| view.method(function));
+        let listed = Row { place, remark, total, ..Row::new(label, &row.figures()) };
+        let mut symbol = Entry::new(row, listed, of, links);
+        if of.is_some() {
             let short = Name::new(name).short();
             symbol.id =
                 Some(match *uses.entry(short.clone()).and_modify(|it| *it += 1).or_insert(1) {
                     1 => short,
                     nth => format!("{short}~{nth}"),
                 });
-            let inlined = method.source().inlined.iter().take(MOST_INLINED);
-            symbol.also = links.aliases(row).chain(inlined.map(|it| &*it.total.key)).collect();
         }
         symbol
     });

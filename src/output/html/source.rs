@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::figures::Figures;
-use crate::view::{SourceRow, SourceRowKind};
+use crate::view::{Kept, SourceRow, SourceRowKind};
 
 #[derive(Serialize)]
 pub(super) struct SourceRowData<'a> {
@@ -31,8 +31,28 @@ pub(super) struct SourceRowData<'a> {
     instructions: Vec<usize>,
 }
 
-impl<'a> From<SourceRow<'a>> for SourceRowData<'a> {
-    fn from(row: SourceRow<'a>) -> Self {
+/// Of an excerpt, only the lines that have a cost or `kept` code, and the rows that they are inside.
+pub(super) fn source_rows<'a>(rows: Vec<SourceRow<'a>>, kept: &Kept) -> Vec<SourceRowData<'a>> {
+    let kept_rows = match kept {
+        Kept::All => Kept::All,
+        Kept::Only(_) => {
+            let mut is_kept = vec![false; rows.len()];
+            for (index, row) in rows.iter().enumerate().rev() {
+                is_kept[index] |=
+                    !row.figures.is_empty() || row.instructions.iter().any(|&at| kept.has(at));
+                if let Some(parent) = row.parent {
+                    is_kept[parent] |= is_kept[index];
+                }
+            }
+            Kept::Only((0..rows.len()).filter(|&index| is_kept[index]).collect())
+        }
+    };
+    let rows = rows.into_iter().enumerate().filter(|&(index, _)| kept_rows.has(index));
+    rows.map(|(_, row)| SourceRowData::new(row, &kept_rows, kept)).collect()
+}
+
+impl<'a> SourceRowData<'a> {
+    fn new(row: SourceRow<'a>, rows: &Kept, instructions: &Kept) -> Self {
         let open = row.is_worth_opening();
         let (kind, label, text) = match row.kind {
             SourceRowKind::Function { title, .. } => ("function", title, None),
@@ -44,14 +64,14 @@ impl<'a> From<SourceRow<'a>> for SourceRowData<'a> {
             kind,
             label,
             text,
-            parent: row.parent,
+            parent: row.parent.and_then(|parent| rows.number(parent)),
             depth: row.depth,
             figures: Figures::if_sampled(&row.figures),
             calls: Figures::if_sampled(&row.calls),
             approximate: row.approximate,
             open,
-            at: row.instruction,
-            instructions: row.instructions,
+            at: row.instruction.and_then(|at| instructions.number(at)),
+            instructions: instructions.numbers(&row.instructions),
         }
     }
 }

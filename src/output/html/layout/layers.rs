@@ -13,6 +13,9 @@ const LAYER_GAP: i32 = 38;
 const PORT_GAP: i32 = 20;
 const BOX_GAP: i32 = 24;
 const LINK_GAP: i32 = 14;
+/// A layer may be this wide before it is broken into rows, which are about this far apart.
+const WIDE_LAYER: i64 = 750;
+const ROW_PITCH: i64 = 160;
 
 type Links = IndexSet<(usize, usize)>;
 
@@ -56,11 +59,15 @@ struct Columns {
 impl Layers {
     /// A box without a size is a port. Those make the last layer.
     pub(super) fn new(sizes: &[Option<Size>], links: &Links, budget: &mut Budget) -> Self {
-        let ranks = rank(sizes, links);
+        let (ranks, is_broken) = rank(sizes, links);
         let bands = bands(sizes, &ranks);
         let sizes: Vec<Size> = sizes.iter().map(|size| size.unwrap_or_default()).collect();
-        let Columns { centres, mut crossings } = untangled(&sizes, &ranks, links, budget)
+        let mut columns = untangled(&sizes, &ranks, links, budget)
             .unwrap_or_else(|| side_by_side(&sizes, &ranks, links));
+        if is_broken {
+            pack(&mut columns, &sizes, &ranks, links);
+        }
+        let Columns { centres, mut crossings } = columns;
 
         let lefts = centres.iter().zip(&sizes).map(|(centre, size)| centre - size.width / 2);
         let left = lefts.clone().chain(crossings.iter().flatten().copied()).min().unwrap_or(0);
@@ -82,16 +89,37 @@ impl Layers {
     }
 }
 
-/// Each box goes as high as its links allow.
-fn rank(sizes: &[Option<Size>], links: &Links) -> Vec<usize> {
-    let mut ranks = vec![0; sizes.len()];
-    let mut downwards: Vec<_> = links.iter().filter(|&&(_, to)| sizes[to].is_some()).collect();
-    downwards.sort_unstable();
-    for &(from, to) in downwards {
-        ranks[to] = ranks[to].max(ranks[from] + 1);
-    }
+/// Each box goes as high as its links allow. A layer as wide as the cases of a switch could never
+/// be seen at once, so it is broken into rows that make about a square. Also returns whether one was.
+fn rank(sizes: &[Option<Size>], links: &Links) -> (Vec<usize>, bool) {
+    let mut sources = vec![Vec::new(); sizes.len()];
+    links.iter().for_each(|&(from, to)| sources[to].push(from));
+    let stack = |room_for: &dyn Fn(usize) -> i64| {
+        let (mut ranks, mut widths) = (vec![0; sizes.len()], vec![0; sizes.len()]);
+        for (item, size) in sizes.iter().enumerate() {
+            let Some(size) = size else { continue };
+            let width = i64::from(size.width + BOX_GAP);
+            let mut rank = sources[item].iter().map(|&from| ranks[from] + 1).max().unwrap_or(0);
+            let room = room_for(item);
+            while widths[rank] > 0 && widths[rank] + width > room {
+                rank += 1;
+            }
+            ranks[item] = rank;
+            widths[rank] += width;
+        }
+        (ranks, widths)
+    };
+    let (unbroken, widths) = stack(&|_| i64::MAX);
+    let mut boxes = vec![0; sizes.len()];
+    unbroken.iter().for_each(|&rank| boxes[rank] += 1);
+    let (ranks, _) = stack(&|item| match unbroken[item] {
+        // The two sides of a branch belong side by side, however wide they are.
+        rank if boxes[rank] <= 3 => i64::MAX,
+        rank => (widths[rank] * ROW_PITCH).isqrt().max(WIDE_LAYER),
+    });
     let last = ranks.iter().max().map_or(0, |lowest| lowest + 1);
-    ranks.iter().zip(sizes).map(|(&rank, size)| size.map_or(last, |_| rank)).collect()
+    let with_ports = ranks.iter().zip(sizes).map(|(&rank, size)| size.map_or(last, |_| rank));
+    (with_ports.collect(), ranks != unbroken)
 }
 
 fn bands(sizes: &[Option<Size>], ranks: &[usize]) -> Vec<Range<i32>> {
@@ -147,6 +175,28 @@ fn untangled(
         centres: centres.collect::<Option<_>>()?,
         crossings: crossings.collect::<Option<_>>()?,
     })
+}
+
+/// Centres each layer and closes its gaps, in the same order. dugong keeps long links straight, which
+/// would make the rows of a broken layer as wide together as that layer was.
+fn pack(columns: &mut Columns, sizes: &[Size], ranks: &[usize], links: &Links) {
+    let mut layers: Vec<Vec<(&mut i32, i32)>> = ranks.iter().map(|_| Vec::new()).collect();
+    for ((centre, size), &rank) in columns.centres.iter_mut().zip(sizes).zip(ranks) {
+        layers[rank].push((centre, size.width + BOX_GAP));
+    }
+    for (crossings, &(from, _)) in columns.crossings.iter_mut().zip(links) {
+        for (x, layer) in crossings.iter_mut().zip(&mut layers[ranks[from] + 1..]) {
+            layer.push((x, LINK_GAP));
+        }
+    }
+    for mut layer in layers {
+        layer.sort_by_key(|(x, _)| **x);
+        let mut left = -layer.iter().map(|(_, width)| width).sum::<i32>() / 2;
+        for (x, width) in layer {
+            *x = left + width / 2;
+            left += width;
+        }
+    }
 }
 
 /// In linear time: each layer is centred, and long links pass behind the boxes.

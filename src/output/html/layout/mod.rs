@@ -26,8 +26,7 @@ use regions::{Item, Regions};
 #[derive(Default)]
 pub(super) struct Diagram {
     pub(super) nodes: Vec<Node>,
-    /// The group around each group, which comes earlier.
-    pub(super) parents: Vec<Option<usize>>,
+    pub(super) groups: Vec<Group>,
     pub(super) arrows: Vec<Arrow>,
 }
 
@@ -36,9 +35,17 @@ pub(super) struct Node {
     pub(super) group: Option<usize>,
 }
 
+pub(super) struct Group {
+    /// The group around it, which comes earlier.
+    pub(super) parent: Option<usize>,
+    pub(super) least_width: i32,
+}
+
 pub(super) struct Arrow {
     pub(super) from: usize,
     pub(super) to: usize,
+    /// It has no say in the placement, and goes around everything on the right.
+    pub(super) is_aside: bool,
 }
 
 pub(super) struct Layout {
@@ -89,7 +96,6 @@ impl Rect {
 const SIDE: i32 = 28;
 const TOP: i32 = 40;
 const BOTTOM: i32 = 12;
-const NARROWEST_GROUP: i32 = 200;
 
 pub(super) fn lay_out(diagram: &Diagram) -> Layout {
     let regions = Regions::new(diagram);
@@ -97,7 +103,7 @@ pub(super) fn lay_out(diagram: &Diagram) -> Layout {
 
     let whole = regions.outermost();
     let mut nodes = vec![Rect::default(); diagram.nodes.len()];
-    let mut groups = vec![None; diagram.parents.len()];
+    let mut groups = vec![None; diagram.groups.len()];
     let mut origins = vec![[0, 0]; layers.len()];
     for region in std::iter::once(whole).chain(0..whole) {
         for (item, rect) in regions.all[region].items.iter().zip(&layers[region].boxes) {
@@ -114,6 +120,9 @@ pub(super) fn lay_out(diagram: &Diagram) -> Layout {
     }
     let map = routes::Map { regions: &regions, layers: &layers, origins: &origins };
     let routes = diagram.arrows.iter().zip(&regions.journeys).map(|(arrow, journey)| {
+        if arrow.is_aside {
+            return map.detour(arrow, &nodes, &groups);
+        }
         let closed = journey.closes.and_then(|group| groups[group]);
         map.route(&journey.legs, nodes[arrow.from], nodes[arrow.to], closed)
     });
@@ -128,7 +137,7 @@ fn stack_from_the_inside(diagram: &Diagram, regions: &Regions) -> Vec<Layers> {
         let size = |item: &Item| match *item {
             Item::Node(node) => Some(diagram.nodes[node].size),
             Item::Group(group) => Some(Size {
-                width: (layers[group].size.width + 2 * SIDE).max(NARROWEST_GROUP),
+                width: (layers[group].size.width + 2 * SIDE).max(diagram.groups[group].least_width),
                 height: layers[group].size.height + TOP + BOTTOM,
             }),
             Item::Port => None,

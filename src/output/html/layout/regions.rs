@@ -53,9 +53,9 @@ pub(super) struct Journey {
 
 /// An item, by its region and its number there.
 #[derive(Clone, Copy)]
-struct Seat {
-    region: usize,
-    item: usize,
+pub(super) struct Seat {
+    pub(super) region: usize,
+    pub(super) item: usize,
 }
 
 pub(super) struct Regions {
@@ -69,7 +69,7 @@ pub(super) struct Regions {
 
 impl Regions {
     pub(super) fn new(diagram: &Diagram) -> Self {
-        let outermost = diagram.parents.len();
+        let outermost = diagram.groups.len();
         let mut regions = Self {
             all: (0..=outermost).map(|_| Region::default()).collect(),
             journeys: Vec::new(),
@@ -79,9 +79,9 @@ impl Regions {
         for (index, node) in diagram.nodes.iter().enumerate() {
             let seat = regions.seat(node.group, Item::Node(index));
             regions.node_seats.push(seat);
-            for group in std::iter::successors(node.group, |&inner| diagram.parents[inner]) {
+            for group in std::iter::successors(node.group, |&inner| diagram.groups[inner].parent) {
                 if regions.group_seats[group].is_none() {
-                    let seat = regions.seat(diagram.parents[group], Item::Group(group));
+                    let seat = regions.seat(diagram.groups[group].parent, Item::Group(group));
                     regions.group_seats[group] = Some(seat);
                 }
             }
@@ -100,12 +100,16 @@ impl Regions {
         Seat { region, item: self.all[region].add(item) }
     }
 
+    /// The seat of `node`, and then that of each group around it.
+    pub(super) fn way_out(&self, node: usize) -> impl Iterator<Item = Seat> {
+        std::iter::successors(Some(self.node_seats[node]), |seat| self.group_seats[seat.region])
+    }
+
     fn journey(&mut self, arrow: &Arrow) -> Journey {
-        let mut way_out: Vec<Seat> =
-            std::iter::successors(Some(self.node_seats[arrow.from]), |seat| {
-                self.group_seats[seat.region]
-            })
-            .collect();
+        if arrow.is_aside {
+            return Journey::default();
+        }
+        let mut way_out: Vec<Seat> = self.way_out(arrow.from).collect();
         let level_of = |region| way_out.iter().position(|seat| seat.region == region);
 
         let target = self.node_seats[arrow.to];

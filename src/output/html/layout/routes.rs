@@ -3,10 +3,12 @@
 
 use super::layers::Layers;
 use super::regions::{Item, Leg, Regions};
-use super::{Point, Rect, SIDE, TOP};
+use super::{Arrow, Point, Rect, SIDE, TOP};
 
 /// How far below a head's top the arrow back to it arrives.
 const RETURN_DEPTH: i32 = 12;
+/// How far a detour keeps from the layer above it, and from the side of a group.
+const CLEARANCE: i32 = 7;
 
 pub(super) struct Map<'a> {
     pub(super) regions: &'a Regions,
@@ -68,6 +70,35 @@ impl Map<'_> {
             (_, None) => {}
         }
         line.0
+    }
+
+    /// The way of an arrow that goes aside: below its layer to the right edge of its group, down
+    /// that edge, and so on outwards. No box lies there. It can only end outside every group.
+    pub(super) fn detour(
+        &self,
+        arrow: &Arrow,
+        nodes: &[Rect],
+        groups: &[Option<Rect>],
+    ) -> Vec<Point> {
+        let (from, to, whole) = (nodes[arrow.from], nodes[arrow.to], self.regions.outermost());
+        if self.regions.way_out(arrow.to).count() > 1 {
+            return Vec::new();
+        }
+        let mut x = from.right() - 2 * CLEARANCE;
+        let mut points = vec![[x, from.bottom()]];
+        for seat in self.regions.way_out(arrow.from) {
+            let layers = &self.layers[seat.region];
+            let below = self.origins[seat.region][1] + layers.bands[layers.ranks[seat.item]].end;
+            let lane = match groups.get(seat.region).copied().flatten() {
+                Some(group) => group.right() - CLEARANCE,
+                None => self.layers[whole].size.width + 2 * CLEARANCE,
+            };
+            points.extend([[x, below + CLEARANCE], [lane, below + CLEARANCE]]);
+            x = lane;
+        }
+        let above = to.y - 3 * CLEARANCE;
+        points.extend([[x, above], [to.centre(), above], [to.centre(), to.y]]);
+        points
     }
 }
 

@@ -1,11 +1,13 @@
 // Which part of a drawing is in view, and the gestures that change it.
 
-import { clamp, whileHeld } from "page/dom.js";
+import { clamp } from "page/dom.js";
 
 const LARGEST_SCALE = 2.5;
 /** Below this, the text of blocks is hard to read. */
 const READABLE_SCALE = 0.7;
-const MARGIN = 28;
+/** Below this, the signs of neighbouring blocks crowd each other out. */
+const SIGN_SCALE = 0.15;
+const MARGIN = 20;
 /** A pointer that moves less than this many pixels has clicked. */
 const CLICK_SLACK = 4;
 
@@ -18,13 +20,20 @@ export class Camera {
   #world = { width: 1, height: 1 };
   #element;
   #onMove;
+  /** Where each pointer that is held down was last seen. @type {Map<number, PointerEvent>} */
+  #held = new Map();
 
   /** @param {HTMLElement} element @param {() => void} onMove */
   constructor(element, onMove) {
     this.#element = element;
     this.#onMove = onMove;
     element.addEventListener("wheel", (wheel) => this.#roll(wheel), { passive: false });
-    element.addEventListener("pointerdown", (down) => this.#drag(down));
+    element.addEventListener("pointerdown", (down) => {
+      if (down.button === 0) this.#held.set(down.pointerId, down);
+    });
+    addEventListener("pointermove", (move) => this.#drag(move));
+    addEventListener("pointerup", ({ pointerId }) => this.#held.delete(pointerId));
+    addEventListener("pointercancel", ({ pointerId }) => this.#held.delete(pointerId));
     new ResizeObserver(() => {
       this.#measure();
       onMove();
@@ -35,6 +44,12 @@ export class Camera {
   get view() {
     const [width, height] = [this.#size.width / this.scale, this.#size.height / this.scale];
     return { x: this.#x - width / 2, y: this.#y - height / 2, width, height };
+  }
+
+  /** The point of the drawing under a pointer. @param {MouseEvent} event @returns {Point} */
+  pointAt({ clientX, clientY }) {
+    const [dx, dy] = this.#fromMiddle(clientX, clientY);
+    return [this.#x + dx / this.scale, this.#y + dy / this.scale];
   }
 
   /** @param {{width: number, height: number}} world */
@@ -65,15 +80,18 @@ export class Camera {
 
   fit() {
     this.scale = this.#fitting(this.#world);
-    this.#centre({ ...this.#world, x: 0, y: 0 });
+    this.centre({ ...this.#world, x: 0, y: 0 });
   }
 
   /**
    * Shows the first of `choices` that fits at a readable size, or else the last.
-   * @param {Box[]} choices
+   * @param {Box[]} choices @param {Box} [wanted] Is shown instead if its signs can be read.
    */
-  frame(choices) {
-    const fitting = choices.find((box) => this.#fitting(box) >= READABLE_SCALE);
+  frame(choices, wanted) {
+    const fitting =
+      wanted && this.#fitting(wanted) >= SIGN_SCALE
+        ? wanted
+        : choices.find((box) => this.#fitting(box) >= READABLE_SCALE);
     this.scale = fitting ? this.#fitting(fitting) : READABLE_SCALE;
     const { x, y, width, height } = fitting ?? choices[choices.length - 1];
     // Space beyond the drawing's ends is better spent on more of the drawing.
@@ -96,7 +114,7 @@ export class Camera {
   }
 
   /** @param {Box} box */
-  #centre({ x, y, width, height }) {
+  centre({ x, y, width, height }) {
     this.moveTo(x + width / 2, y + height / 2);
   }
 
@@ -114,21 +132,31 @@ export class Camera {
   #roll(wheel) {
     wheel.preventDefault();
     if (!wheel.ctrlKey && !wheel.metaKey) return this.pan(wheel.deltaX, wheel.deltaY);
-    const { x, y, width, height } = this.#element.getBoundingClientRect();
     const factor = Math.exp(-clamp(wheel.deltaY, -25, 25) / 100);
-    this.zoom(factor, wheel.clientX - x - width / 2, wheel.clientY - y - height / 2);
+    this.zoom(factor, ...this.#fromMiddle(wheel.clientX, wheel.clientY));
   }
 
-  /** @param {PointerEvent} down */
-  #drag(down) {
-    let last = down;
-    whileHeld(down, (now) => {
-      const [dx, dy] = [last.clientX - now.clientX, last.clientY - now.clientY];
-      if (last === down && Math.hypot(dx, dy) < CLICK_SLACK) return;
-      // With the pointer captured, letting go over a block is no click on it.
-      this.#element.setPointerCapture(down.pointerId);
-      this.pan(dx, dy);
-      last = now;
-    });
+  /** One pointer pans. With two, the other holds its point still and this one zooms. @param {PointerEvent} now */
+  #drag(now) {
+    const last = this.#held.get(now.pointerId);
+    if (!last || (last.type === "pointerdown" && distance(last, now) < CLICK_SLACK)) return;
+    // With the pointer captured, letting go over a block is no click on it.
+    this.#element.setPointerCapture(now.pointerId);
+    this.#held.set(now.pointerId, now);
+    const other = [...this.#held.values()].find((held) => held !== now);
+    if (!other) return this.pan(last.clientX - now.clientX, last.clientY - now.clientY);
+    const factor = Math.max(distance(now, other), 1) / Math.max(distance(last, other), 1);
+    this.zoom(factor, ...this.#fromMiddle(other.clientX, other.clientY));
   }
+
+  /** @param {number} clientX @param {number} clientY @returns {Point} */
+  #fromMiddle(clientX, clientY) {
+    const { x, y, width, height } = this.#element.getBoundingClientRect();
+    return [clientX - x - width / 2, clientY - y - height / 2];
+  }
+}
+
+/** @param {PointerEvent} one @param {PointerEvent} other */
+function distance(one, other) {
+  return Math.hypot(one.clientX - other.clientX, one.clientY - other.clientY);
 }

@@ -47,6 +47,26 @@ export function figureText(figures, { event, unit }) {
   return `${bound}${isRough(cost) ? "~" : ""}${countText(cost, event)}`;
 }
 
+/**
+ * A figure with its `~` in an element of its own. At the size of the digits it reads as a minus.
+ * @param {string} text @param {(tilde: string) => Element} [wrap]
+ */
+export function legible(text, wrap = (tilde) => html("span", { class: "tilde" }, tilde)) {
+  return text.startsWith("~") ? [wrap("~"), text.slice(1)] : [text];
+}
+
+/** A loop's cost, and what a share is of. @param {Loop} loop @param {Settings} settings */
+export function loopFigure({ figures }, settings) {
+  const text = figureText(figures, settings);
+  return text && settings.unit === "share" ? `${text} of method` : text;
+}
+
+/** Its share of the profile, and what else is known of it. @param {Loop} loop @param {Settings} settings */
+export function loopRemarks({ ofProfile, remarks }, { event }) {
+  const share = ofProfile?.costs[event]?.share;
+  return share ? [`${share} of profile`, ...remarks] : remarks;
+}
+
 /** Every unit at once, for a tooltip. @param {MaybeFigures} figures @param {number} event */
 export function figureDetails(figures, event) {
   const cost = figures?.costs[event];
@@ -70,7 +90,7 @@ export function figureCell(figures, settings) {
     class: `figure ${heat(figures, settings.event)}${cost && isRough(cost) ? " rough" : ""}`,
     title: figureDetails(figures, settings.event),
   };
-  return html("span", attributes, figureText(figures, settings));
+  return html("span", attributes, ...legible(figureText(figures, settings)));
 }
 
 /** @param {MaybeFigures} figures @param {number} ratio */

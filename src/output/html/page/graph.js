@@ -3,12 +3,14 @@
 import { go, state } from "page/address.js";
 import { Camera } from "page/camera.js";
 import { byId, numberAt } from "page/dom.js";
-import { settingsKey } from "page/figures.js";
+import { edgeLabels } from "page/edge-labels.js";
+import { loopFigure, loopRemarks, settingsKey } from "page/figures.js";
 import { codeOfLine } from "page/lines.js";
 import { drawMinimap, markView, setUpMinimap } from "page/minimap.js";
 import { drawingFor, methodAt } from "page/model.js";
-import { bounds, bow } from "page/paths.js";
-import { edgeLabel, edgeShape, loopShape, loopTitle, nodeShape } from "page/shapes.js";
+import { bounds, bow, overlap } from "page/paths.js";
+import { blockOf, edgeShape, loopShape, loopTitle, nodeShape } from "page/shapes.js";
+import { showSigns, signsOf } from "page/signs.js";
 
 /**
  * A shape that is made when it first comes into view. It is lit while one of `nodes` is selected.
@@ -16,8 +18,10 @@ import { edgeLabel, edgeShape, loopShape, loopTitle, nodeShape } from "page/shap
  *   blocks?: number[], element?: SVGElement}} Sprite
  */
 
-/** Below this scale text is a blur that costs time. */
-const TEXT_SCALE = 0.3;
+/** Below this scale the text of blocks is too small to read, and signs take its place. */
+const TEXT_SCALE = 0.6;
+/** A block with more successors than this is a switch. */
+const MOST_BRANCHES = 3;
 /** Labels and arrowheads reach this far beyond their boxes. */
 const OVERHANG = 120;
 
@@ -27,16 +31,47 @@ export const camera = new Camera(byId("canvas"), schedulePaint);
 let shown;
 /** @type {Sprite[]} */
 let sprites = [];
+/** @type {import("page/signs.js").Sign[]} */
+let signs = [];
 let frameRequest = 0;
 
 export function setUpGraph() {
   setUpMinimap((x, y) => camera.moveTo(x, y));
   byId("canvas").addEventListener("click", (click) => {
     const [block, instruction] = [numberAt(click, "block"), numberAt(click, "instruction")];
+    const edge = numberAt(click, "edge");
+    if (edge !== undefined) return followEdge(edge, camera.pointAt(click));
     if (!state.spot || block === undefined) return;
     const { method } = state.spot;
     go(instruction === undefined ? { method, block } : { method, instruction });
   });
+}
+
+/**
+ * Goes to the end of an edge that is not selected, or else to the one that is farther away.
+ * @param {number} index @param {Point} clicked
+ */
+function followEdge(index, [x, y]) {
+  if (!shown) return;
+  const { drawing, spot, selected } = shown;
+  const { from, to, kind } = drawing.edges[index];
+  const distance = (/** @type {number} */ end) => {
+    const box = drawing.nodes[end];
+    return end === selected
+      ? -1
+      : Math.hypot(box.x + box.width / 2 - x, box.y + box.height / 2 - y);
+  };
+  const end = distance(from) > distance(to) ? from : to;
+  const method = methodAt(spot.method);
+  const block = blockOf(drawing.nodes[end], method);
+  // All slow paths share one block, so only the branch can tell which of them this is.
+  const branch = method.instructions.find(
+    (each) =>
+      drawing.nodes[from].blocks.includes(each.block) &&
+      method.instructions[each.target?.instruction ?? -1]?.block === block,
+  );
+  if (kind === "slow-path" && end === to && branch?.target) go(branch.target);
+  else if (block !== undefined) go({ method: spot.method, block });
 }
 
 /** @param {Spot} spot @param {State} now */
@@ -50,22 +85,49 @@ export function showGraph(spot, now) {
   if (drawing !== before?.drawing || shown.settings !== before.settings) {
     sprites.forEach(({ element }) => element?.remove());
     sprites = spritesOf(drawing, method, now);
+    signs = signsOf(drawing, method, now.event);
     drawMinimap(drawing, method, now.event);
   }
   camera.setWorld(drawing);
-  if (drawing !== before?.drawing) frameSelection();
+  if (spot.method !== before?.spot.method) frameSelection();
+  // Folding moves every block, but the reader's zoom stays.
+  else if (drawing !== before.drawing) camera.centre(drawing.nodes[selected]);
   else if (spot !== before.spot) camera.reveal(drawing.nodes[selected]);
+  nameLoop(method.loops[method.blocks[spot.block].loop ?? -1], now);
   paint();
 }
 
-/** Shows the whole drawing if that is readable, else the selection's loop, else its block. */
+/** A large loop's own title is often out of view. @param {Loop | undefined} loop @param {Settings} settings */
+function nameLoop(loop, settings) {
+  const facts = loop && [
+    `in loop ${loop.name}`,
+    loopFigure(loop, settings),
+    ...loopRemarks(loop, settings),
+  ];
+  const label = byId("graph-place");
+  label.title = label.textContent = facts?.filter(Boolean).join(" · ") ?? "";
+}
+
+/**
+ * Shows the whole drawing if that is readable, else the selection's loop, else its block. A loop
+ * around a switch is shown whole even if only its signs can be read, since its cases are its point.
+ */
 export function frameSelection() {
   if (!shown) return;
   const { drawing, spot, selected } = shown;
-  const { loop } = methodAt(spot.method).blocks[spot.block];
+  const { blocks } = methodAt(spot.method);
+  const { loop } = blocks[spot.block];
   const whole = { x: 0, y: 0, width: drawing.width, height: drawing.height };
   const around = drawing.loops.filter(({ index }) => index === loop);
-  camera.frame([whole, ...around, drawing.nodes[selected]]);
+  const inLoop = drawing.edges.filter(
+    ({ from, kind }) =>
+      kind === "normal" &&
+      drawing.nodes[from].blocks.length === 1 &&
+      blocks[drawing.nodes[from].blocks[0]].loop === loop,
+  );
+  const branches = [...Map.groupBy(inLoop, ({ from }) => from).values()];
+  const hasSwitch = branches.some(({ length }) => length > MOST_BRANCHES);
+  camera.frame([whole, ...around, drawing.nodes[selected]], hasSwitch ? around.at(0) : undefined);
 }
 
 /** @param {Drawing} drawing @param {Method} method @param {Settings} settings @returns {Sprite[]} */
@@ -79,19 +141,13 @@ function spritesOf(drawing, method, settings) {
       { layer: "loops", box, make: () => loopShape(box) },
       { layer: "labels", box, make: () => loopTitle(box, method.loops[box.index], settings) },
     ]),
-    ...edges.map((edge) => ({
+    ...edges.map((edge, index) => ({
       layer: "edges",
       box: edgeBox(edge),
-      make: () => edgeShape(edge, drawing, heaviest),
+      make: () => edgeShape(index, drawing, method, heaviest),
       nodes: [edge.from, edge.to],
     })),
-    ...edges
-      .filter(({ count }) => count)
-      .map((edge) => ({
-        layer: "labels",
-        box: nodes[edge.from],
-        make: () => edgeLabel(edge, drawing),
-      })),
+    ...edgeLabels(drawing).map((label) => ({ layer: "labels", ...label })),
     ...nodes.map((node, index) => ({
       layer: "nodes",
       box: node,
@@ -116,7 +172,7 @@ function paint() {
   world.classList.toggle("far", scale < TEXT_SCALE);
   for (const sprite of sprites) {
     const isLit = sprite.nodes?.includes(shown.selected) ?? false;
-    if (isLit || overlap(sprite.box, view)) {
+    if (isLit || overlap(sprite.box, view, OVERHANG)) {
       sprite.element ??= sprite.make();
       sprite.element.classList.toggle("lit", isLit);
       sprite.element.classList.toggle(
@@ -130,15 +186,6 @@ function paint() {
   }
   for (const line of world.querySelectorAll(".line.lit")) line.classList.remove("lit");
   world.querySelector(`[data-instruction="${shown.spot.instruction}"]`)?.classList.add("lit");
+  showSigns(scale < TEXT_SCALE ? signs : [], view, scale, state);
   markView(view);
-}
-
-/** @param {Box} box @param {Box} view */
-function overlap(box, view) {
-  return (
-    box.x - OVERHANG < view.x + view.width &&
-    box.x + box.width + OVERHANG > view.x &&
-    box.y - OVERHANG < view.y + view.height &&
-    box.y + box.height + OVERHANG > view.y
-  );
 }

@@ -1,6 +1,7 @@
 // What the colours and lines of the graph mean.
 
 import { byId, html, setChildren, svg } from "page/dom.js";
+import { legible } from "page/figures.js";
 import { report } from "page/model.js";
 
 const EDGE_NAMES = { back: "back edge", exception: "exception", "slow-path": "slow path" };
@@ -16,7 +17,7 @@ export function drawLegend() {
     return html("span", { class: "key" }, svg("svg", { width: 26, height: 12 }, line), name);
   });
   const scale = html("span", { class: "scale", title: "Share of the method" }, ...swatches);
-  const rough = html("span", { class: "key" }, report.roughLegend);
+  const rough = html("span", { class: "key" }, ...legible(report.roughLegend));
   const inferred = html("span", { class: "key" }, "≈ an inferred line");
   setChildren(byId("legend"), scale, ...edges, rough, inferred);
 }

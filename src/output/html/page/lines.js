@@ -53,6 +53,12 @@ export function toggle(method, row) {
   if (!open.delete(row)) open.add(row);
 }
 
+/** Opens the inlined functions that lead to an instruction. @param {number} method @param {number} instruction */
+export function openAround(method, instruction) {
+  const { open, rowOf } = outlineOf(method);
+  for (const row of pathTo(method, rowOf.get(instruction))) open.add(row);
+}
+
 /** Remembers the line that was clicked. @param {number} method @param {number} row */
 export function pick(method, row) {
   outlineOf(method).picked = row;

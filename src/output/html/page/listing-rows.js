@@ -1,9 +1,9 @@
 // The rows of a listing: block titles, where code came from, instructions, and callees.
 
 import { href } from "page/address.js";
-import { html } from "page/dom.js";
+import { clamp, html } from "page/dom.js";
 import { counted, cyclesText, figureCell, figureText } from "page/figures.js";
-import { ratioCell, ratioTitle } from "page/figures.js";
+import { loopFigure, loopRemarks, ratioCell, ratioTitle } from "page/figures.js";
 import { report } from "page/model.js";
 import { link } from "page/tables.js";
 
@@ -14,16 +14,22 @@ import { link } from "page/tables.js";
  */
 
 const DEEPEST_BARS = 6;
+const LONGEST_TITLE = 13;
 
 /** @param {Method} method @param {Settings} settings @returns {Column[]} */
 export function columnsOf({ instructions, blocks }, settings) {
   /** @type {Column[]} */
-  const columns = report.events.map(({ name }, event) => ({
-    title: name,
-    width: Math.max(name.length, 8),
-    isPrimary: event === settings.event,
-    cell: (figures) => figureCell(figures, { ...settings, event }),
-  }));
+  const columns = [];
+  report.events.forEach(({ name }, event) => {
+    const isPrimary = event === settings.event;
+    if (!isPrimary && !blocks.some(({ figures }) => figures?.costs[event])) return;
+    columns.push({
+      title: name,
+      width: clamp(name.length, 8, LONGEST_TITLE),
+      isPrimary,
+      cell: (figures) => figureCell(figures, { ...settings, event }),
+    });
+  });
   report.ratios.forEach((ratio, index) => {
     if (!blocks.some(({ figures }) => figures?.ratios?.[index])) return;
     const width = Math.max(ratio.label.length + 1, 6);
@@ -49,9 +55,12 @@ export function columnsOf({ instructions, blocks }, settings) {
 export function rowElement(row, method, columns, settings) {
   const instruction = method.instructions[row.at];
   const block = method.blocks[instruction.block];
-  const cells = columns.map(({ cell }) => {
-    if (row.kind === "code") return cell(instruction.figures, instruction);
-    return cell(row.kind === "block" ? block.figures : undefined);
+  const figures =
+    row.kind === "gap" ? row.gap.figures : row.kind === "block" ? block.figures : undefined;
+  const cells = columns.map(({ cell, isPrimary }) => {
+    const element = row.kind === "code" ? cell(instruction.figures, instruction) : cell(figures);
+    element.classList.toggle("primary", isPrimary ?? false);
+    return element;
   });
   const depth = block.loop === undefined ? 0 : method.loops[block.loop].depth;
   const bars = html("span", { class: "loops", style: `--depth: ${Math.min(depth, DEEPEST_BARS)}` });
@@ -61,6 +70,10 @@ export function rowElement(row, method, columns, settings) {
     element.append(blockTitle(instruction.block, method, settings));
     return element;
   }
+  if (row.kind === "gap") {
+    element.append(html("span", { class: "wide" }, `⋯ ${row.gap.label}`));
+    return element;
+  }
   element.dataset.instruction = String(row.at);
   if (row.kind === "callee") element.append(calleeText(row.callee, settings));
   else if (row.kind === "origin") element.append(originText(row));
@@ -68,12 +81,27 @@ export function rowElement(row, method, columns, settings) {
   return element;
 }
 
+/** The row of a block without instructions, which is there only while it is selected. @param {Block} block @param {Method} method */
+export function emptyBlockRow({ name, entry }, { blocks, instructions }) {
+  const onwards = entry === null ? "" : `; it leads to ${blocks[instructions[entry].block].name}`;
+  const text = html(
+    "span",
+    { class: "all" },
+    html("b", {}, name),
+    ` has no instructions${onwards}`,
+  );
+  return html("div", { class: "row empty", "aria-current": "true" }, text);
+}
+
 /** @param {number} index @param {Method} method @param {Settings} settings */
 function blockTitle(index, { blocks, loops }, settings) {
   const { name, figures, loop } = blocks[index];
   const headed = loop !== undefined && loops[loop].header === index ? loops[loop] : null;
   const flag = figures?.costs[settings.event]?.flag;
-  const remarks = headed && [`loop ${figureText(headed.figures, settings)}`, ...headed.remarks];
+  const remarks = headed && [
+    `loop ${loopFigure(headed, settings)}`,
+    ...loopRemarks(headed, settings),
+  ];
   return html(
     "span",
     { class: "wide" },
@@ -100,20 +128,25 @@ function calleeText({ label, figures, place }, settings) {
 
 /** @param {number} at @param {Method} method */
 function codeCells(at, { instructions, blocks }) {
-  const { offset, text, target, note } = instructions[at];
+  const { offset, text, target, note, callee } = instructions[at];
   const [mnemonic, operands, comment] = text;
   const landing = target?.instruction === undefined ? null : instructions[target.instruction];
   const arrow = landing && ` ${landing.offset <= offset ? "↑" : "↓"}${blocks[landing.block].name}`;
+  const destination = callee ? html("span", { class: "callee" }, callee) : operands;
   const code = html(
     "span",
-    { class: "assembly", title: text.join(" ") },
+    { class: "assembly", title: [text.join(" "), note].join("\n").trim() },
     html("span", { class: "mnemonic" }, `${mnemonic} `),
-    target ? html("a", { href: href(target), tabindex: -1 }, operands, arrow) : operands,
-    comment && html("span", { class: "comment" }, ` ; ${comment}`),
+    target ? html("a", { href: href(target), tabindex: -1 }, destination, arrow) : destination,
+    callee && html("span", { class: "comment" }, ` ${operands}`),
+    comment && !callee && html("span", { class: "comment" }, ` ; ${comment}`),
   );
   return [
     html("span", { class: "offset" }, offset.toString(16)),
     code,
-    ...(note ? [html("span", { class: "note", title: note }, note)] : []),
+    // The IR of a call only repeats its callee, which needs the room.
+    ...(note && !(callee && note.includes(callee))
+      ? [html("span", { class: "note", title: note }, note)]
+      : []),
   ];
 }

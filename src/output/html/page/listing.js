@@ -3,7 +3,7 @@
 import { go, state } from "page/address.js";
 import { byId, html, numberAt, setChildren } from "page/dom.js";
 import { codeOfLine } from "page/lines.js";
-import { columnsOf, rowElement } from "page/listing-rows.js";
+import { columnsOf, emptyBlockRow, rowElement } from "page/listing-rows.js";
 import { methodAt } from "page/model.js";
 import { Scroller } from "page/scroller.js";
 
@@ -15,11 +15,17 @@ let shown = {};
 
 export function setUpListing() {
   listing.addEventListener("click", (click) => {
-    const isLink = /** @type {Element} */ (click.target).closest("a");
+    const link = /** @type {Element} */ (click.target).closest("a");
+    const opensElsewhere = link && (click.ctrlKey || click.metaKey || click.shiftKey);
     // Drawing the rows again would drop text that was just marked for copying.
-    if (!state.spot || isLink || getSelection()?.isCollapsed === false) return;
+    const isMarking = !link && getSelection()?.isCollapsed === false;
+    if (!state.spot || opensElsewhere || isMarking) return;
     const [block, instruction] = [numberAt(click, "block"), numberAt(click, "instruction")];
     if ((block ?? instruction) !== undefined) go({ method: state.spot.method, block, instruction });
+    if (!link) return;
+    // The link's row has just been selected, so that Back returns to it.
+    click.preventDefault();
+    location.assign(link.href);
   });
 }
 
@@ -33,8 +39,12 @@ export function showListing(spot, settings) {
   const columns = columnsOf(method, settings);
   showTitles(method, columns);
   const target = spot.instruction === null ? null : method.instructions[spot.instruction].target;
-  scroller.show(rows.length, (index) => {
-    const row = spelledOut(rows[index]);
+  const block = method.blocks[spot.block];
+  const selected = rowOf(spot, method);
+  const added = block.length === 0 ? selected : Infinity;
+  scroller.show(rows.length + (block.length === 0 ? 1 : 0), (index) => {
+    if (index === added) return emptyBlockRow(block, method);
+    const row = spelledOut(rows[index > added ? index - 1 : index]);
     const element = rowElement(row, method, columns, settings);
     const isInBlock = method.instructions[row.at].block === spot.block;
     const isCode = row.kind === "code";
@@ -49,12 +59,14 @@ export function showListing(spot, settings) {
     return element;
   });
 
-  if (!hasMoved) return;
-  const at = spot.instruction ?? method.blocks[spot.block].entry;
-  const index = rows.findIndex(
-    (row) => (spot.instruction === null ? spelledOut(row).at : row) === at,
-  );
-  if (index >= 0 || isNew) scroller.reveal(Math.max(index, 0), isNew);
+  if (hasMoved) scroller.reveal(selected, isNew);
+}
+
+/** A block without instructions belongs where it leads, or else at the end. @param {Spot} spot @param {Method} method */
+function rowOf({ block, instruction }, { rows, blocks }) {
+  if (instruction !== null) return rows.indexOf(instruction);
+  const index = rows.findIndex((row) => spelledOut(row).at === blocks[block].entry);
+  return index < 0 ? rows.length : index;
 }
 
 /** @param {Method["rows"][number]} row @returns {ListingRow} */
@@ -67,15 +79,25 @@ function showTitles(method, columns) {
   const offsetWidth = (method.instructions.at(-1)?.offset ?? 0).toString(16).length;
   const widths = columns.map(({ width }) => `${width + 1.5}ch`).join(" ");
   listing.style.setProperty("--figures", widths);
+  const primary = columns.find(({ isPrimary }) => isPrimary)?.width ?? 0;
+  listing.style.setProperty("--primary", `${primary + 1.5}ch`);
+  listing.style.setProperty("--notes", method.instructions.some(({ note }) => note) ? null : "0fr");
   listing.style.setProperty("--offset", `${offsetWidth + 1}ch`);
   setChildren(
     byId("listing-titles"),
     ...columns.map(({ title, isPrimary }) =>
-      html("span", { class: isPrimary ? "figure primary" : "figure" }, title),
+      html(
+        "span",
+        {
+          class: isPrimary ? "figure primary" : "figure",
+          title: typeof title === "string" ? title : null,
+        },
+        title,
+      ),
     ),
     html("span"),
     html("span"),
     html("span", {}, "machine code"),
-    html("span", {}, method.hasIr && "IR"),
+    html("span", { class: "note" }, method.hasIr && "IR"),
   );
 }

@@ -55,8 +55,8 @@ export function showMethod(spot, now) {
 
 /** @param {number} number @param {Settings} settings */
 function showHeading(number, settings) {
-  const { name, figures, total } = report.symbols[number];
-  const { provenance, blocks, shared, summary } = methodAt(number);
+  const { name, figures, total, doubts = [] } = report.symbols[number];
+  const { provenance, blocks, shared, summary, aliases, excerpt } = methodAt(number);
   /** @param {string} value @param {Node | string} label @param {string} [title] */
   const figure = (value, label, title) =>
     value && html("span", { title }, html("b", {}, value), " ", label);
@@ -74,8 +74,9 @@ function showHeading(number, settings) {
   const facts = [
     summary.ipc,
     provenance,
-    counted(blocks.length, "block"),
-    shared && "shares its code and figures with other methods",
+    !excerpt && counted(blocks.length, "block"),
+    shared &&
+      `shares its code and figures with ${aliases.length === 1 ? aliases[0] : "other methods"}`,
   ];
   setChildren(
     byId("heading"),
@@ -88,5 +89,6 @@ function showHeading(number, settings) {
       ...ratios,
       html("span", {}, facts.filter(Boolean).join(" · ")),
     ),
+    ...[...doubts, excerpt].map((text) => text && html("p", { class: "caveat" }, `⚠ ${text}.`)),
   );
 }

@@ -1,11 +1,13 @@
 // The list of methods, to search and to sort.
 
 import { adjust, go, href, state } from "page/address.js";
-import { byId, clamp, html } from "page/dom.js";
+import { byId, clamp, html, numberAt } from "page/dom.js";
 import { counted, figureCell, grouped, settingsKey } from "page/figures.js";
+import { openAround } from "page/lines.js";
 import { ranked, report } from "page/model.js";
 import { leftOutText } from "page/overview.js";
 import { Scroller } from "page/scroller.js";
+import { doubtMark } from "page/tables.js";
 
 const search = /** @type {HTMLInputElement} */ (byId("search"));
 const order = /** @type {HTMLSelectElement} */ (byId("order"));
@@ -35,7 +37,12 @@ export function setUpMethods() {
     scroller.reveal(cursor);
   });
   byId("to-methods").addEventListener("click", toggleList);
-  byId("method-list").addEventListener("click", closeDrawer);
+  byId("method-list").addEventListener("click", (click) => {
+    const index = numberAt(click, "index");
+    if (index === undefined || click.ctrlKey || click.metaKey || click.shiftKey) return;
+    click.preventDefault();
+    open(listed[index]);
+  });
   document.querySelector("main")?.addEventListener("pointerdown", closeDrawer);
   isDrawer.addEventListener("change", () => showList(!isDrawer.matches));
   showList(!isDrawer.matches);
@@ -81,18 +88,32 @@ export function stepMethod(direction) {
   if (place) go(place);
 }
 
-/** @param {Entry} entry */
+/** A row without a graph says why instead. @param {Entry} entry */
+function open({ label, place, remark }) {
+  closeDrawer();
+  if (!place) return adjust({ notFound: [`${label}: ${remark}.`] });
+  if (place.instruction !== undefined) openAround(place.method, place.instruction);
+  go(place);
+}
+
+/** An inlined callee's row never is: it leads to just a part of a method. @param {Entry} entry */
 function isCurrent({ place }) {
-  return place !== undefined && place.method === state.spot?.method;
+  return (
+    place !== undefined && place.instruction === undefined && place.method === state.spot?.method
+  );
 }
 
 function list() {
   const words = search.value.toLowerCase().split(/\s+/);
-  const matches = report.symbols.filter(({ name, label, also }) =>
-    [`${name} ${label}`, ...also].some((text) =>
-      words.every((word) => text.toLowerCase().includes(word)),
-    ),
-  );
+  const isMatch = (/** @type {Entry} */ { name, label }) =>
+    words.every((word) => `${name} ${label}`.toLowerCase().includes(word));
+  const matches = report.symbols.flatMap((entry) => {
+    const others = search.value.trim() ? (entry.also ?? []).filter(isMatch) : [];
+    // A twin has the method's own figures, so one row stands for both.
+    const twins = [entry, ...others].filter((it) => it.place?.instruction === undefined);
+    const inlined = others.filter((it) => it.place?.instruction !== undefined);
+    return [...twins.filter(isMatch).slice(0, 1), ...inlined];
+  });
   listed =
     order.value === "name"
       ? matches.toSorted((a, b) => a.label.localeCompare(b.label, "en"))
@@ -102,7 +123,7 @@ function list() {
     listed.findIndex((entry) => entry.place),
   );
   const all = counted(report.symbols.length, "method");
-  byId("method-count").textContent = search.value ? `${grouped(listed.length)} of ${all}` : all;
+  byId("method-count").textContent = search.value ? `${grouped(listed.length)} found` : all;
   scroller.show(listed.length, row);
 }
 
@@ -122,25 +143,32 @@ function row(index) {
   const attributes = {
     class: `entry${index === cursor ? " cursor" : ""}`,
     href: entry.place && href(entry.place),
-    title: [entry.name, entry.remark].filter(Boolean).join("\n"),
+    "data-index": index,
+    title: [entry.name, entry.remark, ...(entry.doubts ?? [])].filter(Boolean).join("\n"),
     "aria-current": isCurrent(entry) ? "true" : null,
     tabindex: -1,
   };
   const figure = figureCell(listedFigures(entry), { ...state, event: listedEvent() });
-  return html("a", attributes, figure, html("span", { class: "name" }, entry.label));
+  const name = html("span", { class: "name" }, entry.label);
+  const host = !report.symbols.includes(entry) && html("small", {}, entry.remark);
+  return html(
+    "a",
+    attributes,
+    figure,
+    doubtMark(entry),
+    html("span", { class: "names" }, name, host),
+  );
 }
 
 /** @param {KeyboardEvent} press */
 function pressInSearch(press) {
-  const place = listed[cursor]?.place;
   if (press.key === "ArrowDown" || press.key === "ArrowUp") {
     cursor = clamp(cursor + (press.key === "ArrowDown" ? 1 : -1), 0, listed.length - 1);
     scroller.show(listed.length, row);
     scroller.reveal(cursor);
-  } else if (press.key === "Enter" && place) {
+  } else if (press.key === "Enter" && listed[cursor]) {
     search.blur();
-    closeDrawer();
-    go(place);
+    open(listed[cursor]);
   } else if (press.key === "Escape") {
     search.value = "";
     search.blur();

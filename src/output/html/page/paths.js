@@ -1,7 +1,7 @@
 // The lines of edges, as SVG path data.
 
 const CORNER = 7;
-const STUB = 16;
+const STUB = 8;
 
 /**
  * A sideways step is an S that starts and ends vertically, and a right angle is rounded.
@@ -33,7 +33,7 @@ function towards([x, y], [endX, endY]) {
  * @param {Box} from @param {Box} to @returns {Point[]}
  */
 export function bow(from, to) {
-  const [start, end] = [stubStart(from), to.x + to.width];
+  const [start, end] = [sideOf(from), to.x + to.width];
   const outside = Math.max(start[0], end) + 70;
   return [start, [outside, start[1]], [outside, to.y + 8], [end, to.y + 8]];
 }
@@ -43,13 +43,16 @@ export function bowPath([start, ...rest]) {
   return `M${start}C${rest.join(" ")}`;
 }
 
-/** The short mark of a block that can enter a slow path. @param {Box} from */
-export function stubPath(from) {
-  return `M${stubStart(from)}h${STUB}`;
+/**
+ * The short mark of a block that can enter a slow path, where that edge starts.
+ * @param {Box} from @param {Point[]} [route]
+ */
+export function stubPath(from, route) {
+  return route ? `M${route[0]}v${STUB}` : `M${sideOf(from)}h${STUB}`;
 }
 
 /** @param {Box} box @returns {Point} */
-function stubStart({ x, y, width, height }) {
+function sideOf({ x, y, width, height }) {
   return [x + width, y + height - 7];
 }
 
@@ -58,4 +61,14 @@ export function bounds(points) {
   const [xs, ys] = [points.map(([x]) => x), points.map(([, y]) => y)];
   const [x, y] = [Math.min(...xs), Math.min(...ys)];
   return { x, y, width: Math.max(...xs) - x, height: Math.max(...ys) - y };
+}
+
+/** @param {Box} one @param {Box} other @param {number} [reach] How near counts as touching. */
+export function overlap(one, other, reach = 0) {
+  return (
+    one.x - reach < other.x + other.width &&
+    one.x + one.width + reach > other.x &&
+    one.y - reach < other.y + other.height &&
+    one.y + one.height + reach > other.y
+  );
 }

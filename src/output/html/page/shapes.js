@@ -1,13 +1,14 @@
 // The blocks, folds, loops and edges of a drawing, as SVG.
 
 import { svg } from "page/dom.js";
-import { counted, figureDetails, figureText, grouped, heat } from "page/figures.js";
+import { counted, figureDetails, figureText, heat } from "page/figures.js";
+import { legible, loopFigure, loopRemarks } from "page/figures.js";
 import { bow, bowPath, routePath, stubPath } from "page/paths.js";
 
 // The text metrics with which `drawing.rs` sizes the boxes.
-const CHARACTER = 6.7;
+export const CHARACTER = 6.7;
 const LINE = 16;
-const TITLE = 26;
+export const TITLE = 26;
 const PADDING = 10;
 const FIGURE = 8;
 
@@ -16,24 +17,44 @@ export function figuresOf({ blocks, figures }, method) {
   return blocks.length === 1 ? method.blocks[blocks[0]].figures : figures;
 }
 
+/** @param {GraphNode} node @param {Method} method */
+export function nodeName({ blocks, leftOut }, method) {
+  if (leftOut) return `⋯ ${counted(leftOut, "block")} left out`;
+  return blocks.length > 1
+    ? `⋯ ${counted(blocks.length, "cold block")}`
+    : method.blocks[blocks[0]].name;
+}
+
+/** The block that a click selects: of a fold, the first that has code. @param {GraphNode} node @param {Method} method */
+export function blockOf({ blocks }, method) {
+  return blocks.find((block) => method.blocks[block].length > 0) ?? blocks.at(0);
+}
+
+/** @param {string} text */
+export function figureSpans(text) {
+  return legible(text, (tilde) => svg("tspan", { class: "tilde" }, tilde));
+}
+
 /** @param {GraphNode} node @param {Method} method @param {Settings} settings */
 export function nodeShape(node, method, settings) {
   const { x, y, width, height, blocks } = node;
   const [block, figures] = [method.blocks[blocks[0]], figuresOf(node, method)];
-  const isFold = blocks.length > 1;
+  const isFold = blocks.length !== 1;
   const kind = isFold ? "fold" : block.length === 0 ? "empty" : "block";
-  const name = isFold ? `⋯ ${counted(blocks.length, "cold block")}` : block.name;
+  const name = nodeName(node, method);
   const flag = figures?.costs[settings.event]?.flag ?? "";
   const figure = figureText(figures, settings);
   const size = kind === "block" && counted(block.length, "insn");
-  const tip = isFold ? "Click to unfold" : `${block.name}: ${counted(block.length, "instruction")}`;
+  const tip = isFold
+    ? !node.leftOut && "Click to unfold"
+    : `${block.name}: ${counted(block.length, "instruction")}`;
   const lines = isFold ? [] : (block.hottest?.[settings.event] ?? []);
   return svg(
     "g",
     {
       class: `node ${kind} ${heat(figures, settings.event)}`,
       transform: `translate(${x} ${y})`,
-      "data-block": blocks[0],
+      "data-block": blockOf(node, method),
     },
     svg("title", {}, [tip, figureDetails(figures, settings.event)].filter(Boolean).join("\n")),
     svg("rect", { class: "body", width, height, rx: 6 }),
@@ -42,7 +63,7 @@ export function nodeShape(node, method, settings) {
     svg(
       "text",
       { class: figure ? "share" : "size", x: width - PADDING, y: 17 },
-      figure ? `${figure} ${flag}`.trim() : size,
+      ...(figure ? figureSpans(`${figure} ${flag}`.trim()) : [size]),
     ),
     ...lines.map((at, line) => codeLine(at, line, width, method, settings)),
     svg("rect", { class: "outline", width, height, rx: 6 }),
@@ -59,15 +80,19 @@ function bandPath(width) {
  * @param {Method} method @param {Settings} settings
  */
 function codeLine(at, line, width, { instructions }, settings) {
-  const { text, figures } = instructions[at];
+  const { text, figures, callee } = instructions[at];
   const top = TITLE + PADDING / 2 + line * LINE;
   const left = PADDING + FIGURE * CHARACTER;
-  const code = clipped(`${text[0]} ${text[1]}`, width - PADDING - left);
+  const code = clipped(`${text[0]} ${callee ?? text[1]}`, width - PADDING - left);
   return svg(
     "g",
     { class: "line", "data-instruction": at },
     svg("rect", { y: top, width, height: LINE }),
-    svg("text", { class: "cost", x: left - CHARACTER, y: top + 12 }, figureText(figures, settings)),
+    svg(
+      "text",
+      { class: "cost", x: left - CHARACTER, y: top + 12 },
+      ...figureSpans(figureText(figures, settings)),
+    ),
     svg("text", { x: left, y: top + 12 }, code),
   );
 }
@@ -85,47 +110,41 @@ export function loopShape({ x, y, width, height }) {
 
 /** @param {Box} box @param {Loop} loop @param {Settings} settings */
 export function loopTitle({ x, y, width }, loop, settings) {
-  const name = `loop ${loop.name} ${figureText(loop.figures, settings)}`.trim();
-  const room = width - 2 * PADDING - (name.length + 2) * CHARACTER;
-  const remarks = room > 6 * CHARACTER && clipped(loop.remarks.join(" · "), room);
+  const [name, figure] = [`loop ${loop.name} `, loopFigure(loop, settings)];
+  const room = (width - 2 * PADDING) / CHARACTER - name.length - figure.length - 2;
+  const all = loopRemarks(loop, settings);
+  const fitting = all.filter((_, last) => all.slice(0, last + 1).join(" · ").length <= room);
   return svg(
     "g",
     { class: "loop-title", "data-block": loop.header },
-    svg("title", {}, [name, ...loop.remarks].join("\n")),
-    svg("text", { x: x + PADDING, y: y + 17 }, name),
-    svg("text", { class: "remarks", x: x + width - PADDING, y: y + 17 }, remarks),
+    svg("title", {}, [name + figure, ...all].join("\n")),
+    svg("text", { x: x + PADDING, y: y + 17 }, name, ...figureSpans(figure)),
+    svg("text", { class: "remarks", x: x + width - PADDING, y: y + 17 }, fitting.join(" · ")),
   );
 }
 
 /**
- * @param {GraphEdge} edge @param {Drawing} drawing
+ * @param {number} index @param {Drawing} drawing @param {Method} method
  * @param {number} heaviest The highest count of any edge.
  */
-export function edgeShape({ from, to, kind, points, count }, { nodes }, heaviest) {
+export function edgeShape(index, { nodes, edges }, method, heaviest) {
+  const { from, to, kind, points, count, mispredicted } = edges[index];
   const d = points ? routePath(points) : bowPath(bow(nodes[from], nodes[to]));
   const style = count ? `stroke-width: ${1.2 + (3.3 * count) / heaviest}` : null;
+  const stub = kind === "slow-path" && stubPath(nodes[from], points);
+  const tip = [
+    `${nodeName(nodes[from], method)} → ${nodeName(nodes[to], method)}`,
+    count && `seen ${counted(count, "time")}`,
+    mispredicted && `${mispredicted} mispredicted`,
+    "Click to go to its other end",
+  ];
   return svg(
     "g",
-    { class: `edge ${kind}` },
+    { class: `edge ${kind}`, "data-edge": index },
+    svg("title", {}, tip.filter(Boolean).join("\n")),
     svg("path", { class: "route", d, style }),
-    kind === "slow-path" && svg("path", { class: "stub", d: stubPath(nodes[from]) }),
+    svg("path", { class: "grip whole", d }),
+    stub && svg("path", { class: "stub", d: stub }),
+    stub && svg("path", { class: "grip", d: stub }),
   );
-}
-
-/**
- * An edge's count, beside its first step.
- * @param {GraphEdge} edge @param {Drawing} drawing
- */
-export function edgeLabel({ from, to, points, count = 0, mispredicted }, { nodes }) {
-  const node = nodes[from];
-  const [startX, startY] = (points ?? bow(node, nodes[to]))[0];
-  const isLeft = startX < node.x + node.width / 2;
-  const attributes = {
-    class: "weight",
-    x: startX + (isLeft ? -7 : 7),
-    y: startY + 13,
-    "text-anchor": isLeft ? "end" : "start",
-  };
-  const missed = mispredicted && svg("tspan", { class: "missed" }, ` ${mispredicted} missed`);
-  return svg("text", attributes, grouped(count), missed);
 }

@@ -12,6 +12,14 @@ export function link(place, text) {
   return place ? html("a", { href: href(place) }, text) : html("span", {}, text);
 }
 
+/** The mark of a method whose code or source may not be what ran. @param {Row & {doubts?: string[]}} row */
+export function doubtMark({ doubts }) {
+  const title = doubts?.join("\n");
+  return title
+    ? html("span", { class: "doubt", role: "img", "aria-label": title, title }, "⚠")
+    : null;
+}
+
 /** @param {string} title @param {string} remark @param {...Child} content */
 export function card(title, remark, ...content) {
   const heading = html("h2", {}, title, remark && html("small", {}, remark));
@@ -54,7 +62,13 @@ export function costCard({ title, remark = "", rows, rests = [], most = 10, tota
     ...(hasTotals ? [figureCell(row.total, settings)] : []),
     ...ratios.map((ratio) => ratioCell(row.figures, ratio)),
     shareBar(row.figures, settings.event),
-    html("span", {}, link(row.place, row.label), row.remark && html("small", {}, row.remark)),
+    html(
+      "span",
+      {},
+      doubtMark(row),
+      link(row.place, row.label),
+      row.remark && html("small", {}, row.remark),
+    ),
   ]);
   return card(title, remark, table(titles, cells));
 }

@@ -39,8 +39,10 @@ interface Row {
 interface Entry extends Row {
   name: string;
   id: string | null;
-  /** A search also finds it by these: its twins, and what was inlined into it. */
-  also: string[];
+  /** Why its code or its source may not be what ran. */
+  doubts?: string[];
+  /** A search also finds the methods with the same code, and those that were inlined into it. */
+  also?: Entry[];
 }
 
 interface Overview {
@@ -78,6 +80,8 @@ interface Instruction {
   figures?: Figures;
   note?: string;
   target?: Place;
+  /** The function that it calls, where its operands do not say. */
+  callee?: string;
   cycles?: Timing;
   ipc?: string;
 }
@@ -86,7 +90,8 @@ interface Instruction {
 type ListingRow =
   | { kind: "block" | "code"; at: number }
   | { kind: "origin"; at: number; title: string; text?: string }
-  | { kind: "callee"; at: number; callee: Row };
+  | { kind: "callee"; at: number; callee: Row }
+  | { kind: "gap"; at: number; gap: Row };
 
 /** A function's lines follow it, and an inlined function follows the line that called it. */
 interface SourceRow {
@@ -120,6 +125,8 @@ interface Loop {
   header: number;
   depth: number;
   figures: Figures | null;
+  /** The same costs as shares of the profile. */
+  ofProfile: Figures | null;
   remarks: string[];
 }
 
@@ -128,6 +135,8 @@ interface Method {
   shared: boolean;
   provenance: string;
   hasIr: boolean;
+  /** What the page leaves out of it. */
+  excerpt: string | null;
   starts: (number | null)[];
   instructions: Instruction[];
   /** A number stands for the row of that instruction. */
@@ -152,9 +161,10 @@ interface Box {
   height: number;
 }
 
-/** One block, or a fold of several. */
+/** One block, a fold of several, or a number of blocks that the page leaves out. */
 interface GraphNode extends Box {
   blocks: number[];
+  leftOut?: number;
   figures?: Figures;
 }
 

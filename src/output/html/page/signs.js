@@ -1,0 +1,96 @@
+// The names and figures of loops and hot blocks in a graph that is too small to read. They keep
+// their size on the screen, and where two would meet, the more costly one stays.
+
+import { byId, clamp, setChildren, svg } from "page/dom.js";
+import { figureText, heat } from "page/figures.js";
+import { ranked } from "page/model.js";
+import { overlap } from "page/paths.js";
+import { CHARACTER, figureSpans, figuresOf } from "page/shapes.js";
+
+/** @typedef {{box: Box, name: string, figures?: Figures, block: number, isLoop: boolean}} Sign */
+
+const HEIGHT = 16;
+const PADDING = 3;
+const MOST_SIGNS = 80;
+
+/** The signs of a drawing, most costly first. @param {Drawing} drawing @param {Method} method @param {number} event */
+export function signsOf({ nodes, loops }, method, event) {
+  /** @type {Sign[]} */
+  const all = [
+    ...loops.map((box) => {
+      const { header, figures } = method.loops[box.index];
+      const name = `loop ${method.blocks[header].name}`;
+      return { box, name, figures: figures ?? undefined, block: header, isLoop: true };
+    }),
+    ...nodes
+      .filter(({ blocks }) => blocks.length === 1)
+      .map((box) => {
+        const [block] = box.blocks;
+        const { name } = method.blocks[block];
+        return { box, name, figures: figuresOf(box, method), block, isLoop: false };
+      }),
+  ];
+  const sampled = all.filter(({ figures }) => figures?.costs[event]);
+  const hot = sampled.filter(({ figures }) => figures?.costs[event]?.flag);
+  return ranked(hot.length > 0 ? hot : sampled, event, ({ figures }) => figures);
+}
+
+/** @param {Sign[]} signs @param {Box} view @param {number} scale @param {Settings} settings */
+export function showSigns(signs, view, scale, settings) {
+  /** @type {Box[]} */
+  const taken = [];
+  const shapes = [];
+  let leaders = "";
+  for (const sign of signs.filter(({ box }) => overlap(box, view)).slice(0, MOST_SIGNS)) {
+    const figure = figureText(sign.figures, settings);
+    const width =
+      (sign.name.length + (figure.startsWith("~") ? 2 : 1) + figure.length) * CHARACTER +
+      2 * PADDING;
+    const places = placesOf(sign, width, view, scale);
+    const place = places.find((free) => !taken.some((other) => overlap(free, other, 1)));
+    if (!place) continue;
+    taken.push(place);
+    if (!sign.isLoop) leaders += leader(place, sign.box, view, scale);
+    const kind = sign.isLoop ? "of-loop" : heat(sign.figures, settings.event);
+    const text = { x: place.x + PADDING, y: place.y + 12 };
+    shapes.push(
+      svg(
+        "g",
+        { class: `sign ${kind}`, "data-block": sign.block },
+        svg("rect", { ...place, rx: 4 }),
+        svg("text", text, `${sign.name} `, ...figureSpans(figure)),
+      ),
+    );
+  }
+  setChildren(byId("signs"), svg("path", { d: leaders }), ...shapes);
+}
+
+/**
+ * On the screen, best first: on a block or on the top edge of a loop, and then on either side.
+ * @param {Sign} sign @param {number} width @param {Box} view @param {number} scale @returns {Box[]}
+ */
+function placesOf({ box, isLoop }, width, view, scale) {
+  const [left, across] = [(box.x - view.x) * scale, box.width * scale];
+  const middle = (box.y + (isLoop ? 0 : box.height / 2) - view.y) * scale;
+  const y = clamp(middle - HEIGHT / 2, 0, view.height * scale - HEIGHT);
+  const centred = left + (across - width) / 2;
+  const beside = Math.max(width, (across + width) / 2) + CHARACTER * 2;
+  const lefts = isLoop
+    ? [Math.min(left, left + across - width), left + across]
+    : [centred, centred + beside, centred - beside];
+  return lefts.map((x) => ({
+    x: clamp(x, 0, view.width * scale - width),
+    y,
+    width,
+    height: HEIGHT,
+  }));
+}
+
+/**
+ * The line from a sign to its block. The sign hides it unless it had to move aside.
+ * @param {Box} place @param {Box} box @param {Box} view @param {number} scale
+ */
+function leader(place, box, view, scale) {
+  const [x, y] = [box.x + box.width / 2 - view.x, box.y + box.height / 2 - view.y];
+  return `M${place.x + place.width / 2} ${place.y + HEIGHT / 2}L${x * scale} ${y * scale}`;
+}
