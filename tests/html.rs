@@ -261,3 +261,107 @@ fn huge_and_odd_graphs_are_drawn() {
         assert_each_block_is_drawn_once_and_apart(&method["folded"], blocks);
     }
 }
+
+#[test]
+fn a_slow_path_is_reached_without_crossing_a_block() {
+    let method = embedded(&page(&bench("x86_64", "perf.data"), "runAll"), "method-0");
+    for drawing in [&method["full"], &method["folded"]] {
+        let slow = Vec::from_iter(items(&drawing["edges"]).filter(|it| it["kind"] == "slow-path"));
+        assert!(slow.len() > 10);
+        for edge in slow {
+            let points: Vec<[i64; 2]> = serde_json::from_value(edge["points"].clone()).unwrap();
+            for step in points.windows(2) {
+                let ([x, y], [to_x, to_y]) = (step[0], step[1]);
+                let line = [x.min(to_x), y.min(to_y), x.max(to_x), y.max(to_y)];
+                assert!(!items(&drawing["nodes"]).any(|node| overlap(sides(node), line)));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_call_leads_to_the_overload_that_its_inputs_fit() {
+    let call = |inputs: &str, more: &str| format!("v9 {inputs} method_name:a.C.f {more} loop:none");
+    let calls = [
+        (call("InvokeVirtual [l0]", ""), Some(0)),
+        (call("InvokeVirtual [l0,i3]", ""), None),
+        (call("InvokeVirtual [l0,l1,z2]", ""), Some(1)),
+        (
+            call("InvokeStaticOrDirect [d1,j2]", "method_load_kind:RuntimeCall clinit_check:none"),
+            Some(2),
+        ),
+    ];
+    let lines = [0, 4, 8, 12].map(|offset| [(offset, "d63f03c0\tblr lr")]);
+    let code = Vec::from_iter(calls.iter().zip(&lines).map(|((ir, _), line)| (&**ir, &line[..])));
+    let pass = dump::pass("disassembly (after)", &[dump::block("B0", &[], &code)]);
+    let sampled = ["int a.C.f()", "int a.C.f(a.D, boolean)", "int a.C.f(double)"];
+    let others = [sampled[1], sampled[2], "int a.C.f(int)"].map(|name| dump::nops(name, 4));
+    let mut recording = Recording::new("aarch64", &[CYCLES]);
+    let symbols = sampled.iter().zip(0..).map(|(name, at)| (64 * at, 16, name.as_bytes()));
+    recording.file(ODEX, BASE, &Vec::from_iter(symbols));
+    (0..3).for_each(|at| _ = recording.sample(0, BASE + 64 * at, 9 - at));
+    let sandbox = Sandbox::new();
+    let caller = dump::header(sampled[0]) + &pass;
+    sandbox.write("art.cfg", dump::metadata("arm64") + &caller + &others.concat());
+    let method = embedded(&page(sandbox.write("perf.data", recording.bytes()), ""), "method-0");
+    let targets = items(&method["instructions"]).map(|it| it["target"]["method"].as_u64());
+    assert_eq!(Vec::from_iter(targets), calls.map(|(_, expected)| expected));
+}
+
+/// `one` and `two` each call a `helper` of their own, and `three` calls one that has no samples.
+#[test]
+#[cfg(target_os = "linux")]
+fn static_functions_of_one_name_keep_their_links() {
+    use object::{Object, ObjectSymbol};
+    let sandbox = Sandbox::new();
+    for name in ["one", "two", "three"] {
+        let code =
+            format!("static int helper() {{ return 1; }} int {name}() {{ return helper(); }}");
+        sandbox.write(&format!("{name}.c"), code);
+    }
+    let mut compiler = std::process::Command::new("cc");
+    compiler.args(["-static", "-nostdlib", "-Wl,-e,one", "one.c", "two.c", "three.c", "-o", "p"]);
+    assert!(compiler.current_dir(sandbox.path("")).status().unwrap().success());
+    let program = std::fs::read(sandbox.path("p")).unwrap();
+    let program = object::File::parse(&*program).unwrap();
+    let addresses = |name| program.symbols().filter(move |it| it.name() == Ok(name));
+    let mut recording = Recording::new(std::env::consts::ARCH, &[CYCLES]);
+    recording.map("/bin/p", 0x40_0000, 0x2000, 0, 5);
+    let callers = ["one", "two", "three"].into_iter().flat_map(addresses);
+    for (symbol, rank) in callers.chain(addresses("helper").take(2)).zip(0..) {
+        recording.sample(0, symbol.address(), 9 - rank);
+    }
+    sandbox.write("perf.data", recording.bytes());
+    let page = sandbox.run("report --format html --symfs p").ok().stdout;
+    let callees = [0, 1, 2].map(|number| {
+        let method = embedded(&page, &format!("method-{number}"));
+        items(&method["instructions"]).find_map(|it| it["target"]["method"].as_u64())
+    });
+    assert_eq!(callees, [Some(3), Some(4), None]);
+}
+
+#[test]
+fn code_that_has_no_name_but_its_mark_goes_by_its_place() {
+    let sandbox = Sandbox::new();
+    sandbox.write("perf.data", Recording::with_symbol("[DEDUPED]").hit(0, 1).bytes());
+    let report = embedded(&sandbox.run("report --format html").ok().stdout, "report");
+    assert_eq!(report["symbols"][0]["label"], format!("shared code at base.odex+{START:#x}"));
+}
+
+#[test]
+fn a_huge_method_is_cut_to_its_hot_regions() {
+    let method = drawn(40_000, |at| if at % 10 == 9 { vec![at + 1, at - 8] } else { vec![at + 1] });
+    assert_eq!(items(&method["instructions"]).filter(|it| it["figures"].is_object()).count(), 800);
+    let kept = items(&method["instructions"]).count();
+    assert!((800 * 9 - 4..8000).contains(&kept), "{kept}");
+    let statement = method["excerpt"].as_str().unwrap();
+    assert!(statement.contains("of its 40,000 instructions, which have none of its cost"));
+    assert_each_block_is_drawn_once_and_apart(&method["full"], kept);
+    let left_out = items(&method["full"]["nodes"]).filter_map(|node| node["leftOut"].as_u64());
+    assert_eq!(left_out.sum::<u64>() as usize, 40_000 - kept);
+    for (number, block) in items(&method["blocks"]).enumerate() {
+        let instruction = &method["instructions"][index(&block["entry"])];
+        assert_eq!(instruction["block"], number);
+        assert_eq!(block["name"], format!("B{}", index(&instruction["offset"]) / 4));
+    }
+}

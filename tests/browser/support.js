@@ -1,4 +1,4 @@
-// Writes pages with the real binary, and opens them in Chromium.
+// Writes pages with the real binary, and opens them in the browser that BROWSER names.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -7,10 +7,16 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import puppeteer from "puppeteer-core";
 
 export const folder = mkdtempSync(join(tmpdir(), "perf2cfg-"));
-const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
+const browser = await puppeteer.launch({
+  browser: process.env.BROWSER.includes("firefox") ? "firefox" : "chrome",
+  executablePath: process.env.BROWSER,
+  // Chromium has no sandbox for root, as whom containers run.
+  args: process.env.BROWSER.includes("firefox") ? [] : ["--no-sandbox"],
+  timeout: 120_000,
+});
 let pages = 0;
 
 after(async () => {
@@ -20,6 +26,16 @@ after(async () => {
 
 export function testdata(path) {
   return fileURLToPath(new URL(`../../testdata/${path}`, import.meta.url));
+}
+
+/** Into the folder where reports are written. */
+export function unpack(from, to) {
+  execFileSync("zstd", ["-qdf", testdata(from), "-o", join(folder, to)]);
+}
+
+/** The arguments for the Java benchmark with its dump. */
+export function bench(isa, recording = `${isa}/perf.data`) {
+  return ["--cfg", testdata(`${isa}/art.cfg.zst`), "--perf-data", testdata(recording)];
 }
 
 function report(args) {
@@ -34,15 +50,31 @@ export function written(...args) {
   return { url: pathToFileURL(path).href, json: JSON.parse(report([...args, "--format", "json"])) };
 }
 
+/** A method of a JSON report, by a part of its name. */
+export function named(json, part) {
+  return json.methods.find(({ name }) => name.includes(part));
+}
+
+/** Its instructions in address order. */
+export function code(method) {
+  const all = method.blocks.flatMap(({ instructions }) => instructions);
+  return all.sort((a, b) => a.offset - b.offset);
+}
+
 /** Runs `steps` on a page, which must log nothing and request nothing. */
-export async function visit(url, steps) {
-  const page = await browser.newPage({ viewport: { width: 1440, height: 860 } });
+export async function visit(url, steps, viewport = { width: 1440, height: 860 }) {
+  const page = await browser.newPage();
   const complaints = [];
-  page.setDefaultTimeout(10_000);
+  page.setDefaultTimeout(20_000);
   page.on("console", (message) => complaints.push(message.text()));
   page.on("pageerror", (error) => complaints.push(error.message));
-  page.on("request", (request) => request.isNavigationRequest() || complaints.push(request.url()));
+  page.on("request", (request) => {
+    if (!request.isNavigationRequest() && !request.url().startsWith("data:")) {
+      complaints.push(request.url());
+    }
+  });
   try {
+    await page.setViewport(viewport);
     await page.goto(url);
     await steps(page);
     assert.deepEqual(complaints, []);
@@ -51,11 +83,67 @@ export async function visit(url, steps) {
   }
 }
 
-/** Waits for an element that has `text`. */
-export function shows(page, selector, text = "") {
-  return page.locator(selector, { hasText: text }).first().waitFor();
+/** Waits for a visible element that has `text`, which is a string or a pattern, and returns it. */
+export async function shows(page, selector, text = "") {
+  const pattern =
+    text.source ?? text.replace(/[^\w\s]/gu, (sign) => `\\u{${sign.codePointAt(0).toString(16)}}`);
+  const find = (selector, pattern) =>
+    [...document.querySelectorAll(selector)].find(
+      (each) =>
+        each.checkVisibility({ visibilityProperty: true }) &&
+        new RegExp(pattern, "u").test(each.textContent),
+    );
+  try {
+    return await page.waitForFunction(find, { polling: 30 }, selector, pattern);
+  } catch (cause) {
+    const found = JSON.stringify(await texts(page, selector)).slice(0, 500);
+    throw new Error(`no ${selector} shows ${text}, among ${found}`, { cause });
+  }
+}
+
+export async function click(page, selector, text) {
+  await (await shows(page, selector, text)).click();
+}
+
+export function texts(page, selector) {
+  return page.$$eval(selector, (all) => all.map(({ textContent }) => textContent));
+}
+
+/** The rectangles on the screen of the elements that have one. */
+export function boxes(page, selector) {
+  return page.$$eval(selector, (all) =>
+    all
+      .map((each) => ({ ...each.getBoundingClientRect().toJSON(), text: each.textContent }))
+      .filter(({ width }) => width > 0),
+  );
 }
 
 export async function press(page, ...keys) {
   for (const key of keys) await page.keyboard.press(key);
+}
+
+export async function search(page, text) {
+  await press(page, "Escape", "/");
+  await page.keyboard.type(text);
+}
+
+export function back(page) {
+  return page.evaluate(
+    () =>
+      new Promise((done) => {
+        addEventListener("popstate", () => done(), { once: true });
+        history.back();
+      }),
+  );
+}
+
+/** Waits until the address has `part`, which it gets a moment after the page has changed. */
+export function addressHas(page, part) {
+  return page.waitForFunction((part) => location.hash.includes(part), { polling: 30 }, part);
+}
+
+export const SELECTED = "#listing [aria-current]";
+
+export function selects(page, { offset }) {
+  return shows(page, `${SELECTED} .offset`, new RegExp(`^${offset.toString(16)}$`));
 }
