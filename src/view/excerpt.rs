@@ -77,6 +77,11 @@ impl Excerpt {
         Self { instructions: only(instructions), blocks: only(blocks), loops: only(loops) }
     }
 
+    /// The most instructions that an excerpt of `of` can have, near enough.
+    pub(crate) fn longest(of: MethodView) -> usize {
+        of.method.graph.instructions.len().min(MOST_INSTRUCTIONS)
+    }
+
     pub(crate) fn is_whole(&self) -> bool {
         matches!(self.instructions, Kept::All)
     }

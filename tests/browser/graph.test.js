@@ -3,14 +3,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { SELECTED, bench, boxes, click, named, press, shows, texts } from "./support.js";
-import { visit, written } from "./support.js";
+import { PHONE, scrollingSideways, visit, written } from "./support.js";
 
 const { url, json } = written(...bench("x86_64"));
 const branches = written(...bench("x86_64", "branches/switch.data.zst"));
-const PHONE = { width: 390, height: 780, hasTouch: true };
 
+/** By more than rounding. */
 const overlap = (a, b) =>
-  a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+  a.left + 1 < b.right && b.left + 1 < a.right && a.top + 1 < b.bottom && b.top + 1 < a.bottom;
 const holds = (a, b) =>
   a.left <= b.left && a.right >= b.right && a.top <= b.top && a.bottom >= b.bottom;
 const painted = (page) => page.evaluate(() => new Promise(requestAnimationFrame));
@@ -125,18 +125,6 @@ test("edge counts cover neither each other nor a block", async () => {
     await visit(`${branches.url}#method=${method}`, steps, { width: 3600, height: 1800 });
   }
 });
-
-/** The parts of the page that can be scrolled sideways. */
-function scrollingSideways(page) {
-  return page.$$eval("html, body *", (all) =>
-    all
-      .filter((each) => each.scrollWidth > each.clientWidth + 1 && each.checkVisibility())
-      .filter(
-        (each) => each.matches("html") || /auto|scroll/.test(getComputedStyle(each).overflowX),
-      )
-      .map((each) => each.id || each.ariaLabel || each.tagName),
-  );
-}
 
 test("a phone shows one pane at a time, and nothing scrolls sideways", () => {
   const steps = async (page) => {

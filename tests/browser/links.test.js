@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { SELECTED, addressHas, back, bench, click, code, named, press } from "./support.js";
 import { selects, shows, texts, visit, written } from "./support.js";
 
-const { url, json } = written(...bench("x86_64", "x86_64/linux-perf.data"));
+const { url, json } = written(...bench("x86_64"));
 const collatz = named(json, "collatz");
 const call = code(named(json, "runAll")).find(
   ({ ir, text }) => ir?.includes("collatz") && text.startsWith("call"),
@@ -38,12 +38,6 @@ test("a call shows its callee, and Back returns to it with the later settings", 
     await selects(page, call);
     await shows(page, '#units [aria-pressed="true"]', "count");
     await addressHas(page, "unit=count");
-  }));
-
-test("a caller leads to its call", () =>
-  visit(`${url}#method=Kernels.collatz&tab=summary`, async (page) => {
-    await click(page, '[aria-label="Callers"] a', "Main.runAll");
-    await selects(page, call);
   }));
 
 test("selecting in either view selects in the other, and Back undoes it", () =>

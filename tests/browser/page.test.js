@@ -1,7 +1,7 @@
 // The page as a reader uses it. Expected figures come from the JSON report.
 
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { SELECTED, addressHas, back, bench, click, code, folder, named, press } from "./support.js";
@@ -43,7 +43,7 @@ test("an inlined callee has its own row, share and code, and a twin the name tha
     await search(page, "twinB");
     await shows(page, ".entry", /twinB.*same code as Oddities\.twinA/);
     const host = named(x86.json, "runAll");
-    const { costs } = host.inlined.find(({ name }) => name.includes("Kernels.hash"));
+    const { total_costs: costs } = host.inlined.find(({ name }) => name.includes("Kernels.hash"));
     const share = (100 * costs["cpu-clock"].samples) / 10_711;
     await search(page, "Kernels.hash");
     await click(page, ".entry", `${share.toFixed(2)}%Kernels.hash`);
@@ -94,8 +94,9 @@ test("keys move what is in sight, also after a menu was used", () =>
 
 test("opens with the doubts of the terminal, and marks the methods concerned", async () => {
   unpack("identity/v2.cfg.zst", "v2.cfg");
-  const recording = ["--perf-data", testdata("arm64/perf.data")];
-  await visit(written(...recording, "--cfg", "v2.cfg").url, async (page) => {
+  // Away from its odex, from which a stale method would get its graph.
+  copyFileSync(testdata("arm64/perf.data"), join(folder, "alone.data"));
+  await visit(written("--perf-data", "alone.data", "--cfg", "v2.cfg").url, async (page) => {
     await shows(page, "#diagnostics .warning", /stale.*Dump the build that was recorded/);
     await search(page, "collatz");
     await shows(page, '.entry .doubt[title^="Stale"]');

@@ -47,7 +47,13 @@ function report(args) {
 export function written(...args) {
   const path = join(folder, `${pages++}.html`);
   report([...args, "-o", path]);
-  return { url: pathToFileURL(path).href, json: JSON.parse(report([...args, "--format", "json"])) };
+  let json;
+  return {
+    url: pathToFileURL(path).href,
+    get json() {
+      return (json ??= JSON.parse(report([...args, "--format", "json"])));
+    },
+  };
 }
 
 /** A method of a JSON report, by a part of its name. */
@@ -113,7 +119,13 @@ export function texts(page, selector) {
 export function boxes(page, selector) {
   return page.$$eval(selector, (all) =>
     all
-      .map((each) => ({ ...each.getBoundingClientRect().toJSON(), text: each.textContent }))
+      .map((each) => {
+        // Of a shape, Firefox's own rectangle would count the halo and the outline.
+        const { x, y, width, height } = each.getBBox?.() ?? each.getBoundingClientRect();
+        const { a = 1, e = 0, f = 0 } = each.getScreenCTM?.() ?? {};
+        const box = new DOMRect(a * x + e, a * y + f, a * width, a * height);
+        return { ...box.toJSON(), text: each.textContent.slice(0, 40) };
+      })
       .filter(({ width }) => width > 0),
   );
 }
@@ -146,4 +158,18 @@ export const SELECTED = "#listing [aria-current]";
 
 export function selects(page, { offset }) {
   return shows(page, `${SELECTED} .offset`, new RegExp(`^${offset.toString(16)}$`));
+}
+
+export const PHONE = { width: 390, height: 780, hasTouch: true };
+
+/** The parts of the page that can be scrolled sideways. */
+export function scrollingSideways(page) {
+  return page.$$eval("html, body *", (all) =>
+    all
+      .filter((each) => each.scrollWidth > each.clientWidth + 1 && each.checkVisibility())
+      .filter(
+        (each) => each.matches("html") || /auto|scroll/.test(getComputedStyle(each).overflowX),
+      )
+      .map((each) => each.id || each.ariaLabel || each.tagName),
+  );
 }

@@ -20,7 +20,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::profile::Function;
-use crate::view::{Figures, Links, MethodView, View};
+use crate::view::{Excerpt, Figures, Links, MethodView, View};
 use document::inert_json;
 use flame::FlameData;
 use method::MethodData;
@@ -97,7 +97,7 @@ fn fitting<'p>(view: View<'p>, functions: &[Function<'p>], room: usize) -> Vec<M
     });
     let mut instructions = 0;
     let fitting = methods.enumerate().take_while(|(rank, of)| {
-        instructions += of.method.graph.instructions.len();
+        instructions += Excerpt::longest(*of);
         *rank < LEAST_METHODS || instructions <= room
     });
     fitting.map(|(_, of)| of).collect()

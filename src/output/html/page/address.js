@@ -1,7 +1,7 @@
 // The state of the page, which the address bar mirrors. Views change it only through `go` and
 // `adjust`, and learn of it only through `watch`.
 
-import { hasStacks } from "page/flame-tree.js";
+import { hasStacks, stacks } from "page/flame-tree.js";
 import { drawingFor, methodAt, openingPlace, report, spotAt } from "page/model.js";
 
 /** @type {Settings["unit"][]} */
@@ -151,6 +151,11 @@ function parse(hash) {
   const event = found(events.indexOf(choice("event", events) ?? "")) ?? report.primary;
   const view = choice("view", hasStacks ? ["overview", "flame"] : ["overview"]);
   const place = view ? undefined : parsePlace(fields, event, notFound);
+  if (view === "flame")
+    choice(
+      "thread",
+      stacks().threads.map(({ label }) => label),
+    );
   return {
     spot: place ? spotAt(place, event) : null,
     event,

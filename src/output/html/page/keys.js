@@ -131,9 +131,9 @@ function isOurs(event) {
   // Some keyboards need AltGr or Option for brackets.
   const isChord = event.metaKey || (event.ctrlKey && !event.getModifierState("AltGraph"));
   if (isChord || (event.altKey && /^\w/.test(event.key)) || target.matches("input")) return false;
-  if (event.key === "Enter") return !target.matches("a, button, select");
-  // A menu that was used with the pointer still has the focus, but the reader has moved on.
-  return event.key.length === 1 || !(isTabbing && target.matches("select"));
+  // A control that was used with the pointer still has the focus, but the reader has moved on.
+  if (event.key.length === 1 || !isTabbing) return true;
+  return !target.matches(event.key === "Enter" ? "a, button, select" : "select");
 }
 
 /** @param {string} key @returns {boolean} Whether the key does anything here. */
