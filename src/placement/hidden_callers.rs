@@ -6,8 +6,9 @@
 
 use std::rc::Rc;
 
+use indexmap::IndexSet;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Outcome, PlacedSymbol, Placement, SymbolOffset};
 use crate::code::{Binary, Callee, Parts};
@@ -49,6 +50,8 @@ impl Placement {
             frameless: Vec::new(),
             known: FxHashMap::default(),
             by_start: FxHashMap::default(),
+            only_callees: FxHashMap::default(),
+            mains: FxHashMap::default(),
             exits: FxHashMap::default(),
             exports: FxHashMap::default(),
             placement: self,
@@ -81,6 +84,10 @@ struct Search<'a> {
     known: FxHashMap<(usize, bool, SymbolOffset), Option<HiddenCaller>>,
     /// The placement's symbols. It is filled at the first use.
     by_start: FxHashMap<(usize, Address), usize>,
+    /// For each recorded call, the function that it reached in all stacks that show one.
+    only_callees: FxHashMap<SymbolOffset, usize>,
+    /// By file, where `main` starts.
+    mains: FxHashMap<usize, Option<Address>>,
     exits: FxHashMap<(usize, Address), Exits>,
     exports: FxHashMap<usize, FxHashMap<String, Address>>,
 }
@@ -98,22 +105,44 @@ impl Search<'_> {
         let offsets = &self.placement.offsets[number];
         let frames: Vec<_> = recording.frames.iter().map(|location| offsets[location]).collect();
         found.frameless = frames.iter().map(|&at| self.is_frameless(at) == Some(true)).collect();
+
+        // For each frame, the function that was seen directly below it, and whether any other was.
+        let mut below: Vec<Option<(usize, bool)>> = vec![None; frames.len()];
+        let mut see = |call: u32, callee: usize| {
+            let (first, has_others) = below[call as usize].get_or_insert((callee, false));
+            *has_others |= *first != callee;
+        };
+        let (mut gaps, mut leaves) = (IndexSet::<_, FxBuildHasher>::default(), Vec::new());
         for chain in (0..chains.len() as u32).filter(by_pointers) {
-            for pair in chains[chain].windows(2).filter(|pair| found.frameless[pair[0] as usize]) {
-                let (callee, call) = (frames[pair[0] as usize], frames[pair[1] as usize]);
-                let hidden = self.between(callee.symbol, true, call);
-                found.of_frames.extend(hidden.map(|hidden| ((pair[0], pair[1]), hidden)));
+            for pair in chains[chain].windows(2) {
+                if found.frameless[pair[0] as usize] {
+                    gaps.insert((pair[0], pair[1]));
+                } else {
+                    see(pair[1], frames[pair[0] as usize].symbol);
+                }
             }
         }
         for (index, hit) in recording.hits.iter().enumerate() {
             let first = hit.chain.filter(by_pointers).and_then(|chain| chains[chain].first());
-            let Some(&first) = first else { continue };
-            let leaf = self.placement.offsets[number][&hit.location];
-            let is_sure = match self.is_frameless(leaf) {
-                Some(false) => continue,
-                verdict => verdict.is_some(),
-            };
-            let hidden = self.between(leaf.symbol, is_sure, frames[first as usize]);
+            let Some(&call) = first else { continue };
+            let leaf = offsets[&hit.location];
+            match self.is_frameless(leaf) {
+                Some(false) => see(call, leaf.symbol),
+                verdict => leaves.push((index, leaf.symbol, verdict.is_some(), call)),
+            }
+        }
+        for (&call, seen) in frames.iter().zip(below) {
+            if let Some((callee, false)) = seen {
+                self.only_callees.insert(call, callee);
+            }
+        }
+
+        for (callee, call) in gaps {
+            let hidden = self.between(frames[callee as usize].symbol, true, frames[call as usize]);
+            found.of_frames.extend(hidden.map(|hidden| ((callee, call), hidden)));
+        }
+        for (index, leaf, is_sure, call) in leaves {
+            let hidden = self.between(leaf, is_sure, frames[call as usize]);
             found.of_hits.extend(hidden.map(|hidden| (index, hidden)));
         }
         found
@@ -149,25 +178,39 @@ impl Search<'_> {
     }
 
     fn infer(&mut self, callee: usize, is_sure: bool, call: SymbolOffset) -> Option<HiddenCaller> {
-        let located = |function: usize| {
-            let PlacedSymbol { file, symbol, .. } = &self.placement.symbols[function];
-            Some((*file, symbol.clone()?))
-        };
-        let (callee, unknown) = (located(callee)?, is_sure.then_some(HiddenCaller::Unknown));
-        let Some((file, caller)) = located(call.symbol) else { return unknown };
+        let (callee, unknown) = (self.located(callee)?, is_sure.then_some(HiddenCaller::Unknown));
+        let Some((file, caller)) = self.located(call.symbol) else { return unknown };
         // A frame lies in the last byte of its call.
         let return_address =
             self.placement.files[file].address_in(&caller, call.offset).plus(Offset(1));
         let called = native_binary(self.placement, file)
             .map_or(Callee::Unknown, |it| it.called_before(return_address));
-        let Some(entered) = self.resolve(file, &called, callee.0) else { return unknown };
-        if entered == callee {
+        // A call through a pointer names no function. The C library's is of `main`, though, and any
+        // other is likely to be of the one function that it is known to reach.
+        let seen = self.only_callees.get(&call).and_then(|&symbol| self.located(symbol));
+        let (entered, is_proven) = match (self.resolve(file, &called, callee.0), seen) {
+            (Some(entered), _) => (entered, true),
+            (None, _) if !is_sure => return None,
+            (None, Some(seen)) => {
+                let is_main = seen.1.name == "main";
+                (seen, is_main)
+            }
+            (None, None) if caller.name.starts_with("__libc_start_") => {
+                let Some(main) = self.main(callee.0) else { return unknown };
+                (main, true)
+            }
+            (None, None) => return unknown,
+        };
+        if is_proven && entered == callee {
             return None;
         }
 
         let Some((owner, calls)) = self.frame_owner(entered, &callee, is_sure) else {
             return unknown;
         };
+        if !is_proven && calls.is_empty() {
+            return unknown;
+        }
         let call = if let [only] = calls[..] { Some(only) } else { None };
         Some(HiddenCaller::Inferred { symbol: self.index_of(&owner), call })
     }
@@ -220,6 +263,18 @@ impl Search<'_> {
             callers.retain(|(_, calls)| !calls.is_empty());
         }
         if callers.len() == 1 { callers.pop() } else { None }
+    }
+
+    fn located(&self, symbol: usize) -> Option<Located> {
+        let PlacedSymbol { file, symbol, .. } = &self.placement.symbols[symbol];
+        Some((*file, symbol.clone()?))
+    }
+
+    fn main(&mut self, file: usize) -> Option<Located> {
+        let find =
+            || Some(self.placement.files[file].symbols().find(|it| it.name == "main")?.start);
+        let start = (*self.mains.entry(file).or_insert_with(find))?;
+        self.resolve(file, &Callee::Local(start), file)
     }
 
     fn exits(&mut self, (file, function): &Located) -> Exits {

@@ -47,7 +47,7 @@ pub(crate) fn thread_rows<'p>(
     let mut rows = profile.ranked(rows, |row| &row.figures.costs);
     if rows.len() > most {
         let members: Vec<usize> = rows.drain(most..).flat_map(|row| row.members).collect();
-        rows.push(row(format!("{} more", members.len()), None, members));
+        rows.push(row(counted(members.len() as u64, "other thread"), None, members));
     }
     rows
 }

@@ -275,3 +275,18 @@ fn a_damaged_mapping_costs_only_names_and_lines() {
         assert_eq!(sandbox.report("")["events"], events);
     }
 }
+
+#[test]
+fn in_stacks_a_sample_is_under_the_merged_method_that_retrace_names() {
+    let folded = app("pc-lines").run("report --format folded").ok().stdout;
+    let roots: BTreeSet<_> = folded.lines().filter_map(|line| line.split(';').nth(1)).collect();
+    let calls = calls("pc-lines");
+    let outermost =
+        calls.iter().filter_map(|call| call.frames.rsplit(" < ").next()?.split('@').next());
+    let merged: BTreeSet<_> =
+        outermost.filter(|it| it.starts_with("com.") && it.ends_with(".run")).collect();
+    assert!(merged.len() >= 2, "{merged:?}");
+    for name in merged {
+        assert!(roots.iter().any(|root| root.contains(name)), "no {name} in {roots:?}");
+    }
+}

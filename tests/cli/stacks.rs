@@ -199,3 +199,35 @@ fn interpreted_java_has_methods_and_lines_and_no_glue() {
     let overview = overview.prints(&["baseline profile", "Warehouse.java:18"]).stdout;
     assert!(overview.lines().count() <= 45, "{overview}");
 }
+
+#[test]
+fn on_arm64_callers_are_put_back_through_the_plt_and_behind_a_known_pointer() {
+    // From objdump: the leaves, and the return addresses of calls in `main` and `by_pointer`.
+    let [leaf_direct, leaf_after_tail, leaf_under_pointer] =
+        [0x8f4, 0x964, 0xa84].map(|at| BASE + at);
+    let [after_direct, after_tail, after_pointer] = [0x89c, 0x8a0, 0x8b4].map(|at| BASE + at);
+    let in_by_pointer = BASE + 0xac0 + 12;
+    let mut recording = Recording::new("aarch64", &[CYCLES]);
+    recording.rename("p").map("/arm64.so", BASE, 0x1000, 0, 5);
+    recording.chain(&[leaf_direct, after_direct], 1).chain(&[leaf_after_tail, after_tail], 2);
+    recording
+        .chain(&[leaf_under_pointer, after_pointer], 4)
+        .chain(&[leaf_direct, after_pointer], 8);
+    recording.chain(&[BASE + 0x93c, in_by_pointer, after_pointer], 16);
+    let sandbox = Sandbox::new();
+    sandbox
+        .copy("arm64.so", &testdata("stacks/arm64.so.zst"))
+        .write("perf.data", recording.bytes());
+    let stacks =
+        folded(&sandbox, "--symfs .").into_iter().map(|(stack, count)| format!("{stack} {count}"));
+    assert_eq!(
+        Vec::from_iter(stacks),
+        [
+            "p;main;[unknown caller];leaf_direct 8",
+            "p;main;by_pointer;direct 16",
+            "p;main;by_pointer;leaf_under_pointer 4",
+            "p;main;direct;leaf_direct 1",
+            "p;main;tail_called;leaf_after_tail 2",
+        ]
+    );
+}
