@@ -158,6 +158,8 @@ pub struct ReportOptions {
     pub all: bool,
     /// As text, show the call tree, or with `method` its callers and callees.
     pub tree: bool,
+    /// Show which of ART's compiler passes made the hot code. It needs a dump.
+    pub passes: bool,
     /// The folder whose source text may be shown. Without any, none is read.
     pub source_dir: Option<PathBuf>,
     /// More such folders, which are searched after it.
@@ -187,11 +189,12 @@ impl Report {
         let profile = Profile::new(inputs, Depth::Everything, folders, progress)?;
         let audience =
             if options.format == Format::Text { Audience::User } else { Audience::Anyone };
-        let selection = match &options.method {
+        let mut selection = match &options.method {
             Some(typed) => Selection::matching(&profile, typed, audience)
                 .with_context(|| recording_paths(inputs))?,
             None => Selection::all(&profile),
         };
+        selection.with_passes = options.passes;
         Ok(Self { subject: Subject::new(profile, selection), options })
     }
 

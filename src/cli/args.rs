@@ -103,6 +103,10 @@ pub(super) struct ReportArgs {
     #[arg(long)]
     pub(super) tree: bool,
 
+    /// Show which of ART's compiler passes made the hot code, and why it stayed
+    #[arg(long, requires = "cfg", conflicts_with = "tree")]
+    pub(super) passes: bool,
+
     #[command(flatten)]
     pub(super) shared: Shared,
 }

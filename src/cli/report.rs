@@ -18,6 +18,9 @@ pub(super) fn run(args: ReportArgs) -> Result<ExitCode> {
             "--tree is for text; for call stacks in a file, write a .folded or .html report",
         );
     }
+    if args.passes && !matches!(format, Format::Text | Format::Json | Format::Html) {
+        wrong_usage("--passes needs a report as text, JSON or HTML");
+    }
     let source_dirs = args.shared.source_dirs(format == Format::Text)?;
     let inputs = args.shared.into_inputs(args.perf_data);
     let destination = destination(path, named_files(&inputs))?;
@@ -28,6 +31,7 @@ pub(super) fn run(args: ReportArgs) -> Result<ExitCode> {
         top: args.output.top,
         all: args.output.all,
         tree: args.tree,
+        passes: args.passes,
         source_dir: None,
         source_dirs,
         screen,

@@ -217,7 +217,7 @@ impl Diagnostic {
                 )
             }
             Self::UnreadablePasses(error) => format!(
-                "{}, so some methods lack their inlined callees",
+                "{}, so some methods lack their inlined callees or passes",
                 if is_shared { "a part of the dump could not be read" } else { error }
             ),
             Self::DumpNotCompared(paths) => {

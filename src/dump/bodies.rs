@@ -24,6 +24,16 @@ struct Overload {
     body: OnceLock<Option<Arc<Body>>>,
 }
 
+impl Overloads {
+    fn of(&self, dump: &Dump, path: &str) -> &[Overload] {
+        self.0.get_or_init(|| overloads(dump)).get(path).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn compilations(&self, dump: &Dump, path: &str) -> Vec<usize> {
+        self.of(dump, path).iter().map(|overload| overload.compilation).collect()
+    }
+}
+
 /// The bytecode where it is known, and else the dump.
 pub(super) struct Bodies<'a> {
     pub(super) dump: &'a Dump,
@@ -50,11 +60,14 @@ impl Bytecode for Bodies<'_> {
 impl Bodies<'_> {
     fn dumped(&self, class: &str, called: JavaName) -> Vec<Callee> {
         let dump = self.dump;
-        let overloads = dump.overloads.0.get_or_init(|| overloads(dump));
-        let overloads = overloads.get(format!("{class}.{}", called.method).as_str());
+        let overloads = dump.overloads.of(dump, &format!("{class}.{}", called.method));
         let callee = |overload: &Overload| {
-            let name = &dump.compilations[overload.compilation].name;
-            if !JavaName::new(name).has_signature_of(&called) {
+            let compilation = &dump.compilations[overload.compilation];
+            let (name, span) =
+                (&compilation.name, &compilation.pass(PassKind::BeforeInliner)?.span);
+            if span.end - span.start > LONGEST_PASS
+                || !JavaName::new(name).has_signature_of(&called)
+            {
                 return None;
             }
             let read = || {
@@ -66,15 +79,14 @@ impl Bodies<'_> {
                 body: Some(overload.body.get_or_init(read).clone()?),
             })
         };
-        overloads.into_iter().flatten().filter_map(callee).collect()
+        overloads.iter().filter_map(callee).collect()
     }
 }
 
 fn overloads(dump: &Dump) -> FxHashMap<Box<str>, Vec<Overload>> {
     let mut by_path: FxHashMap<Box<str>, Vec<Overload>> = FxHashMap::default();
     for (index, compilation) in dump.compilations.iter().enumerate() {
-        let pass = compilation.pass(PassKind::BeforeInliner);
-        if pass.is_none_or(|pass| pass.span.end - pass.span.start > LONGEST_PASS) {
+        if compilation.pass(PassKind::BeforeInliner).is_none() {
             continue;
         }
         let overloads = by_path.entry(JavaName::new(&compilation.name).path.into()).or_default();

@@ -11,13 +11,12 @@ use rayon::prelude::*;
 
 use super::scan::{Mark, PassKind, Piece, scan};
 use super::source::Source;
-use super::{Compilation, Dump, Pass};
+use super::{Compilation, Dump, LARGEST_PASS, Pass};
 use crate::files::expansion_limit;
 use crate::graph::Isa;
 
 /// What one thread scans at a time.
 const SEGMENT: u64 = 8 << 20;
-const LARGEST_PASS: u64 = 256 << 20;
 const MOST_MARKS: usize = 10_000_000;
 const MOST_NAME_BYTES: usize = 256 << 20;
 /// Enough of a text's end to hold its last keyword.
@@ -49,6 +48,7 @@ pub(super) fn build(path: &Path, with_history: bool, progress: &ProgressBar) -> 
         is_cut_off: !found.breaks.is_empty(),
         source,
         overloads: Default::default(),
+        set_aside: Default::default(),
         usual_isa: OnceLock::new(),
     };
     ensure!(

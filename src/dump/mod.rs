@@ -2,15 +2,17 @@
 //!
 //! Nearly all of a dump is passes that nobody needs. A vectorised search finds the compilations
 //! and the few passes of use (`scan`, `index`); the state machine (`fsm`) then runs over only
-//! those of sampled methods.
+//! those of sampled methods. `passes` reads the rest of a compilation when its history is wanted.
 
 mod bodies;
+mod compiler;
 mod extent;
 pub(crate) mod fsm;
 mod index;
 mod inlining;
 pub(crate) mod lines;
 mod listing;
+mod passes;
 mod scan;
 mod source;
 
@@ -27,12 +29,15 @@ use crate::graph::{Graph, Ir, Isa, Offset};
 use bodies::{Bodies, Overloads};
 pub(crate) use extent::possible_sizes;
 use inlining::Passes;
+use passes::SetAside;
+pub(crate) use passes::Snapshot;
 use scan::PassKind;
 use source::Source;
 pub(crate) use source::Text;
 
 /// Each takes up to 200 bytes once it is parsed.
 const MOST_LINES: usize = 4_000_000;
+const LARGEST_PASS: u64 = 256 << 20;
 
 pub(crate) struct Dump {
     pub(crate) path: PathBuf,
@@ -43,6 +48,7 @@ pub(crate) struct Dump {
     pub(crate) is_cut_off: bool,
     source: Source,
     overloads: Overloads,
+    set_aside: SetAside,
     usual_isa: OnceLock<Isa>,
 }
 
@@ -149,20 +155,24 @@ impl Dump {
     }
 
     fn parse(&self, index: usize, kind: PassKind) -> Result<Option<Graph>> {
+        let Some(pass) = self.compilations[index].pass(kind) else { return Ok(None) };
+        self.graph_of(index, &self.read(pass.stored_at, pass.span.end - pass.span.start)?)
+    }
+
+    /// The graph in the `text` of one of a compilation's passes, unless that breaks off.
+    fn graph_of(&self, index: usize, text: &[u8]) -> Result<Option<Graph>> {
         let compilation = &self.compilations[index];
-        let Some(pass) = compilation.pass(kind) else { return Ok(None) };
-        let text = self.read(pass.stored_at, pass.span.end - pass.span.start)?;
         ensure!(
-            memchr::memchr_iter(b'\n', &text).count() <= MOST_LINES,
+            memchr::memchr_iter(b'\n', text).count() <= MOST_LINES,
             "{}: a pass of `{}` has over 4 million lines, which ART does not write; dump it again",
             self.path.display(),
             compilation.name
         );
-        let isa = match compilation.isa.or_else(|| listing::shown_isa(&text)) {
+        let isa = match compilation.isa.or_else(|| listing::shown_isa(text)) {
             Some(isa) => isa,
             None => self.usual_isa(),
         };
-        Ok(listing::parse(&text, isa))
+        Ok(listing::parse(text, isa))
     }
 
     /// In a dump without metadata, the instruction set of the first method whose code shows one.

@@ -104,7 +104,7 @@ pub(super) fn scan(
 }
 
 /// Whether it starts a compilation, and its name.
-fn header(text: &[u8]) -> IResult<&[u8], (bool, &[u8])> {
+pub(super) fn header(text: &[u8]) -> IResult<&[u8], (bool, &[u8])> {
     let keyword = alt((value(false, tag("begin_cfg")), value(true, tag("begin_compilation"))));
     let opening = (multispace1, tag("name"), multispace0, char('"'));
     (terminated(keyword, opening), terminated(take_till(|byte| byte == b'"'), char('"')))

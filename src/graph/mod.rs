@@ -90,9 +90,14 @@ pub(crate) struct Ir {
 }
 
 impl Ir {
+    /// Its id, with its type letter: `i46`.
+    pub(crate) fn name(&self) -> &str {
+        self.text.split(' ').next().unwrap_or_default()
+    }
+
     /// The number in its id. Slow paths and the frame entry have none.
     pub(crate) fn id(&self) -> Option<u32> {
-        self.text.split(' ').next()?.get(1..)?.parse().ok()
+        self.name().get(1..)?.parse().ok()
     }
 
     pub(crate) fn kind(&self) -> &str {
@@ -101,17 +106,17 @@ impl Ir {
 
     /// The ids of its inputs, without their type letters.
     pub(crate) fn inputs(&self) -> impl Iterator<Item = u32> {
-        self.typed_inputs().filter_map(|id| id.get(1..)?.parse().ok())
+        self.input_names().filter_map(|id| id.get(1..)?.parse().ok())
     }
 
     /// Those letters, such as `l` for a reference and `j` for a `long`.
     pub(crate) fn input_types(&self) -> impl Iterator<Item = char> {
-        self.typed_inputs().filter_map(|id| id.chars().next())
+        self.input_names().filter_map(|id| id.chars().next())
     }
 
-    fn typed_inputs(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn input_names(&self) -> impl Iterator<Item = &str> {
         let list = self.text.split(' ').nth(2).and_then(|word| word.strip_prefix('['));
-        list.unwrap_or_default().split([',', ']'])
+        list.unwrap_or_default().split([',', ']']).filter(|name| !name.is_empty())
     }
 
     /// The value of `key`, which is given with its leading space and its colon.

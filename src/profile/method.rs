@@ -216,7 +216,10 @@ impl<'p> Method<'p> {
 
     /// Reads more of its compilation, if it has one. Its graph and figures stand without that, so
     /// a failure is only a warning.
-    fn read_dump<T>(self, read: impl Fn(&Dump, usize) -> anyhow::Result<T>) -> Option<T> {
+    pub(super) fn read_dump<T>(
+        self,
+        read: impl Fn(&Dump, usize) -> anyhow::Result<T>,
+    ) -> Option<T> {
         let result = read(self.profile.dump.as_ref()?, *self.compilations().first()?);
         let remark =
             |error| self.profile.remark(Diagnostic::UnreadablePasses(format!("{error:#}")));

@@ -22,6 +22,7 @@ mod lines;
 mod mapping;
 mod method;
 mod model;
+pub(crate) mod passes;
 pub(crate) mod paths;
 pub(crate) mod ratios;
 mod record;

@@ -18,6 +18,8 @@ pub(crate) struct Selection {
     functions: Vec<FunctionId>,
     /// What METHOD left out, or brought in, that the user would not expect.
     diagnostics: Vec<Diagnostic>,
+    /// Whether their compiler passes are asked for.
+    pub(crate) with_passes: bool,
 }
 
 /// A profile, and the functions of it that are shown.
@@ -31,7 +33,7 @@ impl Selection {
     pub(crate) fn all(profile: &Profile) -> Self {
         let sampled = profile.functions().filter(|function| function.is_sampled());
         let functions = sampled.map(|function| function.id).collect();
-        Self { query: None, functions, diagnostics: Vec::new() }
+        Self { query: None, functions, diagnostics: Vec::new(), with_passes: false }
     }
 
     /// The functions that `typed` names, and those that such a function was inlined into.
@@ -61,7 +63,7 @@ impl Selection {
         }
         let mut functions: Vec<_> = own.iter().chain(&hosts).map(|function| function.id).collect();
         functions.sort_unstable();
-        Ok(Self { query: Some(query), functions, diagnostics })
+        Ok(Self { query: Some(query), functions, diagnostics, with_passes: false })
     }
 }
 
@@ -139,6 +141,10 @@ impl<'p> View<'p> {
 
     pub(crate) fn query(self) -> Option<&'p Query> {
         self.selection.query.as_ref()
+    }
+
+    pub(crate) fn shows_passes(self) -> bool {
+        self.selection.with_passes
     }
 
     /// Hottest first.

@@ -27,6 +27,7 @@ mod oat;
 #[cfg(target_os = "linux")]
 mod outputs;
 mod own_lines;
+mod passes;
 mod recorders;
 mod recordings;
 mod recovery;

@@ -3,6 +3,7 @@
 //! Names and offsets all shift with the smallest change, so they are not used as evidence.
 
 mod edits;
+mod ir_edits;
 mod matching;
 mod part;
 mod summary;
@@ -32,6 +33,8 @@ pub(crate) struct Paired {
     pub(crate) sides: [Option<Part>; 2],
     /// All of a block's instructions, if any of them changed.
     pub(crate) lines: Vec<Line>,
+    /// The IR that a block lost and gained, if both graphs are from dumps.
+    pub(crate) ir_lines: Vec<Line>,
 }
 
 impl Paired {
@@ -84,6 +87,7 @@ pub(super) fn compare(
     let loops = rows(&loop_partners, summaries[1].loops.len()).into_iter().map(|row| Paired {
         sides: [0, 1].map(|side| row[side].map(|at| summaries[side].loops[at].part.clone())),
         lines: Vec::new(),
+        ir_lines: Vec::new(),
     });
     let blocks = rows(&block_partners, summaries[1].blocks.len()).into_iter().map(|row| {
         let blocks = [0, 1].map(|side| row[side].map(|at| &summaries[side].blocks[at]));
@@ -91,6 +95,11 @@ pub(super) fn compare(
         Paired {
             sides: blocks.map(|block| block.map(|block| block.part.clone())),
             lines: if is_same_code { Vec::new() } else { edits::lines(code, event, mixed_origins) },
+            ir_lines: if is_same_code || mixed_origins {
+                Vec::new()
+            } else {
+                ir_edits::lines(code, event)
+            },
         }
     });
     Ok(Structure {

@@ -196,6 +196,8 @@ struct PairedJson<'a> {
     after: Option<PartJson<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     edits: Vec<EditJson<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    ir_edits: Vec<EditJson<'a>>,
 }
 
 #[derive(Serialize)]
@@ -232,6 +234,7 @@ impl<'a> PairedJson<'a> {
             Some(EditJson { kind, offset, text: &line.text })
         };
         let [before, after] = paired.sides.each_ref().map(|side| side.as_ref().map(part));
-        Self { before, after, edits: paired.lines.iter().filter_map(edit).collect() }
+        let edits = |lines: &'a [Line]| lines.iter().filter_map(edit).collect();
+        Self { before, after, edits: edits(&paired.lines), ir_edits: edits(&paired.ir_lines) }
     }
 }

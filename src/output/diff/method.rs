@@ -24,7 +24,8 @@ pub(super) fn write_matches(page: &mut Page, diff: &Diff, top: usize, all: bool)
         if let Some(structure) = &change.structure {
             view.write_parts(page, "Loops", "loop", &structure.loops);
             view.write_parts(page, "Blocks", "block", &structure.blocks);
-            view.write_edits(page, structure);
+            view.write_edits(page, "Changed IR", structure, |block| &block.ir_lines);
+            view.write_edits(page, "Changed instructions", structure, |block| &block.lines);
         }
     }
     write_rest(page, diff.methods.len() + diff.other_symbols.len(), top);
@@ -125,21 +126,24 @@ impl View<'_> {
         write_rest(page, parts.len(), shown.len());
     }
 
-    fn write_edits(&self, page: &mut Page, structure: &Structure) {
-        let edited: Vec<_> = structure.blocks.iter().filter(|it| !it.lines.is_empty()).collect();
+    fn write_edits(
+        &self,
+        page: &mut Page,
+        heading: &str,
+        structure: &Structure,
+        lines: fn(&Paired) -> &[Line],
+    ) {
+        let edited: Vec<_> = structure.blocks.iter().filter(|it| !lines(it).is_empty()).collect();
         let shown: Vec<_> = edited.iter().filter(|block| self.is_shown(block)).collect();
         if edited.is_empty() {
             return;
         }
-        page.heading(
-            "Changed instructions",
-            &format!("in {}", counted(edited.len() as u64, "block")),
-        );
+        page.heading(heading, &format!("in {}", counted(edited.len() as u64, "block")));
         let mut rows = vec![["before", "after"].map(|title| Cell::new(title, DIM)).to_vec()];
         for block in &shown {
             let title = Cell::new(format!("{}:", sentences::names(block)), DIM);
             rows.push(vec![Cell::default(), Cell::default(), title]);
-            rows.extend(self.line_rows(&block.lines));
+            rows.extend(self.line_rows(lines(block)));
         }
         if !shown.is_empty() {
             page.table(&[Column::Right, Column::Right, Column::Flexible], &rows);

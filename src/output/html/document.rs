@@ -8,8 +8,15 @@ macro_rules! embed {
     ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("page/", $name)))),*] };
 }
 
-const STYLES: &[(&str, &str)] =
-    embed!["theme.css", "frame.css", "tables.css", "graph.css", "flame.css", "narrow.css"];
+const STYLES: &[(&str, &str)] = embed![
+    "theme.css",
+    "frame.css",
+    "tables.css",
+    "graph.css",
+    "flame.css",
+    "narrow.css",
+    "passes.css"
+];
 #[rustfmt::skip]
 const MODULES: &[(&str, &str)] = embed![
     "address.js", "camera.js", "dom.js", "edge-labels.js",
@@ -19,6 +26,7 @@ const MODULES: &[(&str, &str)] = embed![
     "overview.js", "paths.js", "scroller.js", "shapes.js", "signs.js", "source.js",
     "activity.js", "flame.js", "flame-tree.js", "flame-boxes.js",
     "splitter.js", "summary.js", "tables.js", "toolbar.js",
+    "pass-graph.js", "pass-model.js", "pass-moves.js", "pass-shapes.js", "passes.js",
 ];
 const MARKUP: &str = include_str!("page/index.html");
 

@@ -5,9 +5,10 @@ use serde::Serialize;
 
 use super::figures::Figures;
 use super::layout::{self, Arrow, Diagram, Point, Rect, Size};
-use crate::graph::EdgeKind;
-use crate::profile::{Costs, Method};
-use crate::view::{BlockRow, Excerpt, LoopRow, MethodView, Stretch};
+use crate::graph::{self, EdgeKind, Graph};
+use crate::profile::Costs;
+use crate::profile::branches::EdgeCounts;
+use crate::view::{BlockRow, Excerpt, LoopRow, MethodView, Stretch, every_block};
 
 // The text metrics of `page/shapes.js`.
 const CHARACTER_TENTHS: usize = 67;
@@ -74,16 +75,10 @@ impl Drawing {
         excerpt: &Excerpt,
     ) -> Self {
         let method = of.method;
-        let mut edges = edges_between(method, &stretches);
+        let mut edges = edges_between(method.graph, &stretches, |edge| method.edge_counts(edge));
         // Between blocks that are left out there can be as many edges as the excerpt saves.
         let is_kept = |node: usize| excerpt.blocks.has(stretches[node].blocks[0]);
         edges.retain(|edge| is_kept(edge.from) || is_kept(edge.to) || edge.to == edge.from + 1);
-        let arrow = |edge: &Edge| Arrow {
-            from: edge.from,
-            to: edge.to,
-            // Nearly every block has a slow path, and routing them all inside would bury the flow.
-            is_aside: edge.kind == EdgeKind::SlowPath.name(),
-        };
         let kept_loops: Vec<_> =
             loops.iter().filter(|it| excerpt.loops.has(it.facts.index)).collect();
         let loop_number = |index: Option<usize>| excerpt.loops.number(index?);
@@ -98,22 +93,53 @@ impl Drawing {
             },
             group: loop_number(stretch.around),
         };
-        let layout = layout::lay_out(&Diagram {
-            nodes: stretches.iter().map(node).collect(),
-            groups: kept_loops.iter().map(group).collect(),
-            arrows: edges.iter().map(arrow).collect(),
-        });
+        let boxes = stretches.iter().map(node).collect();
+        let groups = kept_loops.iter().map(group).collect();
+        Self::laid_out(boxes, groups, edges, |index, rect| {
+            let blocks = &stretches[index].blocks;
+            let costs: Costs = blocks.iter().map(|&block| &method.block_costs()[block]).sum();
+            let left_out = (!excerpt.blocks.has(blocks[0])).then_some(blocks.len());
+            let is_fold = blocks.len() > 1 || left_out.is_some();
+            let figures = if is_fold { Figures::if_sampled(&of.figures(&costs)) } else { None };
+            Node { rect, figures, left_out, blocks: excerpt.blocks.numbers(blocks) }
+        })
+    }
+
+    /// Every block of the graph after a compiler pass, in the `size` that its IR needs.
+    pub(super) fn of_pass(graph: &Graph, size: impl Fn(usize) -> Size) -> Self {
+        let stretches = every_block(graph);
+        let boxes =
+            stretches.iter().map(|it| layout::Node { size: size(it.blocks[0]), group: it.around });
+        let least_width = text_size(LOOP_TITLE, 0).width;
+        let groups = graph.loops.iter().map(|it| layout::Group { parent: it.parent, least_width });
+        let edges = edges_between(graph, &stretches, |_| None);
+        Self::laid_out(boxes.collect(), groups.collect(), edges, |index, rect| Node {
+            rect,
+            figures: None,
+            left_out: None,
+            blocks: stretches[index].blocks.clone(),
+        })
+    }
+
+    /// `node` describes the box with an index, once that has its place.
+    fn laid_out(
+        boxes: Vec<layout::Node>,
+        groups: Vec<layout::Group>,
+        mut edges: Vec<Edge>,
+        node: impl Fn(usize, Rect) -> Node,
+    ) -> Self {
+        let arrow = |edge: &Edge| Arrow {
+            from: edge.from,
+            to: edge.to,
+            // Nearly every block has a slow path, and routing them all inside would bury the flow.
+            is_aside: edge.kind == EdgeKind::SlowPath.name(),
+        };
+        let arrows = edges.iter().map(arrow).collect();
+        let layout = layout::lay_out(&Diagram { nodes: boxes, groups, arrows });
         for (edge, route) in edges.iter_mut().zip(layout.routes) {
             edge.points = route;
         }
-        let nodes =
-            stretches.into_iter().zip(layout.nodes).map(|(Stretch { blocks, .. }, rect)| {
-                let costs: Costs = blocks.iter().map(|&block| &method.block_costs()[block]).sum();
-                let left_out = (!excerpt.blocks.has(blocks[0])).then_some(blocks.len());
-                let is_fold = blocks.len() > 1 || left_out.is_some();
-                let figures = if is_fold { Figures::if_sampled(&of.figures(&costs)) } else { None };
-                Node { rect, figures, left_out, blocks: excerpt.blocks.numbers(&blocks) }
-            });
+        let nodes = layout.nodes.into_iter().enumerate().map(|(index, rect)| node(index, rect));
         let loops = (layout.groups.into_iter().enumerate())
             .filter_map(|(index, rect)| Some(LoopBox { rect: rect?, index }));
         Self { size: layout.size, nodes: nodes.collect(), loops: loops.collect(), edges }
@@ -148,7 +174,7 @@ fn block_size(of: MethodView, index: usize, hottest: &[Vec<usize>]) -> Size {
     }
 }
 
-fn text_size(characters: usize, lines: usize) -> Size {
+pub(super) fn text_size(characters: usize, lines: usize) -> Size {
     let body = if lines == 0 { 0 } else { lines * LINE + PADDING };
     // An even width puts the centre on a pixel.
     let width = (characters * CHARACTER_TENTHS / 10 + 2 * PADDING).next_multiple_of(2);
@@ -156,14 +182,18 @@ fn text_size(characters: usize, lines: usize) -> Size {
 }
 
 /// The edges of a fold are those of its blocks, less the ones inside it.
-fn edges_between(method: Method, stretches: &[Stretch]) -> Vec<Edge> {
-    let mut node_of = vec![0; method.graph.blocks.len()];
+fn edges_between<'p>(
+    graph: &Graph,
+    stretches: &[Stretch],
+    counts: impl Fn(&graph::Edge) -> Option<&'p EdgeCounts>,
+) -> Vec<Edge> {
+    let mut node_of = vec![0; graph.blocks.len()];
     for (node, stretch) in stretches.iter().enumerate() {
         stretch.blocks.iter().for_each(|&block| node_of[block] = node);
     }
     let mut edges: IndexMap<_, Edge> = IndexMap::new();
-    for edge in method.graph.edges() {
-        let (from, to, counts) = (node_of[edge.from], node_of[edge.to], method.edge_counts(&edge));
+    for edge in graph.edges() {
+        let (from, to, counts) = (node_of[edge.from], node_of[edge.to], counts(&edge));
         if from == to && stretches[from].blocks.len() > 1 {
             continue;
         }

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::drawing::{Drawing, hottest_instructions};
 use super::figures::{Figures, Place, Row};
 use super::listing::{Instruction, RowData, listing};
+use super::passes::PassesData;
 use super::source::{SourceRowData, source_rows};
 use crate::view::{self, Links, MethodView, every_block, excerpt_blocks, folded_blocks};
 
@@ -31,6 +32,7 @@ pub(super) struct MethodData<'a> {
     summary: Summary,
     full: Drawing,
     folded: Option<Drawing>,
+    passes: Option<PassesData>,
 }
 
 #[derive(Serialize)]
@@ -75,7 +77,12 @@ struct Summary {
 }
 
 impl<'a> MethodData<'a> {
-    pub(super) fn new(of: MethodView<'a>, links: &Links<'a>, fold: bool) -> Self {
+    pub(super) fn new(
+        of: MethodView<'a>,
+        links: &Links<'a>,
+        fold: bool,
+        with_passes: bool,
+    ) -> Self {
         let graph = of.method.graph;
         let excerpt = links.excerpt(of.method.id);
         let number = |at: usize| excerpt.instructions.number(at);
@@ -131,6 +138,7 @@ impl<'a> MethodData<'a> {
             summary: Summary::new(of, links),
             full,
             folded,
+            passes: if with_passes { PassesData::new(of, excerpt) } else { None },
         }
     }
 }

@@ -12,6 +12,7 @@ mod layout;
 mod listing;
 mod method;
 mod overview;
+mod passes;
 mod source;
 
 use std::io::Write;
@@ -46,8 +47,11 @@ pub(crate) fn write(view: View, top: Option<usize>, all: bool, out: &mut impl Wr
         add_callers(view, &mut shown, &callers, all);
     }
     let links = Links::new(view, &shown, all);
-    let methods = (shown.par_iter().with_max_len(1))
-        .map(|&of| inert_json(&MethodData::new(of, &links, !all)))
+    let with_passes = passes::choose(&shown, &links);
+    let chosen = shown.iter().zip(&with_passes).filter(|(_, chosen)| **chosen);
+    view.profile.expect_histories(chosen.map(|(of, _)| of.method.function));
+    let methods = (shown.par_iter().zip(with_passes).with_max_len(1))
+        .map(|(&of, with_passes)| inert_json(&MethodData::new(of, &links, !all, with_passes)))
         .collect::<Result<Vec<_>, _>>()?;
     let listed = asked.unwrap_or(0).max(USUAL_METHODS);
     let flame = FlameData::new(view, &links).as_ref().map(inert_json).transpose()?;

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::figures::{CostsJson, LineJson, RatiosJson};
 use crate::graph::Edge;
 use crate::profile::Method;
+use crate::profile::passes::History;
 use crate::recording::Cycles;
 use crate::view::{BlockRow, CallRow, InstructionRow};
 
@@ -38,13 +39,16 @@ pub(super) struct BlockJson<'a> {
 }
 
 impl<'a> BlockJson<'a> {
-    pub(super) fn new(method: Method<'a>, row: BlockRow<'a>) -> Self {
+    pub(super) fn new(method: Method<'a>, row: BlockRow<'a>, history: Option<&History>) -> Self {
         let successors = row.block.successors.iter();
         Self {
             name: &row.block.name,
             successors: successors.map(|&block| &*method.graph.blocks[block].name).collect(),
             hotness: row.figures.primary().hotness.map(|hotness| hotness.flag()),
-            instructions: row.instructions().map(|it| InstructionJson::new(method, it)).collect(),
+            instructions: row
+                .instructions()
+                .map(|it| InstructionJson::new(method, it, history))
+                .collect(),
             costs: CostsJson(row.figures.clone()),
             ratios: RatiosJson(row.figures),
         }
@@ -58,6 +62,8 @@ struct InstructionJson<'a> {
     costs: CostsJson<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     ir: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    made_by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     overhead: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -81,12 +87,16 @@ struct InstructionJson<'a> {
 }
 
 impl<'a> InstructionJson<'a> {
-    fn new(method: Method<'a>, row: InstructionRow<'a>) -> Self {
+    fn new(method: Method<'a>, row: InstructionRow<'a>, history: Option<&History>) -> Self {
+        let made_by = |history: &History| {
+            Some(history.made_by(method.graph.ir_of(row.instruction)?.id()?)?.to_owned())
+        };
         Self {
             offset: row.instruction.offset.0,
             text: &row.instruction.text,
             costs: CostsJson(row.figures()),
             ir: row.ir(),
+            made_by: history.and_then(made_by),
             overhead: row.overhead().map(|kind| kind.key()),
             frame: method.frames().innermost(row.index),
             inlined: row.inlined(),

@@ -5,7 +5,8 @@ use serde::Serialize;
 
 use super::code::{BlockJson, BranchesJson, EdgeJson, Named};
 use super::figures::{CostedLine, CostsJson, LineJson, RatiosJson, TotalJson};
-use crate::view::{LoopRow, MethodView, Row};
+use super::passes::{PassesJson, ReasonJson};
+use crate::view::{LoopRow, MethodView, Passes, Row};
 
 #[derive(Serialize)]
 pub(super) struct MethodJson<'a> {
@@ -39,6 +40,8 @@ pub(super) struct MethodJson<'a> {
     loops: Vec<LoopJson<'a>>,
     blocks: Vec<BlockJson<'a>>,
     edges: Vec<EdgeJson<'a>>,
+    #[serde(flatten)]
+    passes: Option<PassesJson<'a>>,
 }
 
 #[derive(Serialize)]
@@ -76,6 +79,8 @@ struct LoopJson<'a> {
     ratios: RatiosJson<'a>,
     vectorised: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<ReasonJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     trip_count: Option<f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     handlers: Vec<HandlerJson<'a>>,
@@ -88,13 +93,16 @@ struct HandlerJson<'a> {
     costs: CostsJson<'a>,
 }
 
-fn loops(of: MethodView<'_>) -> Vec<LoopJson<'_>> {
+fn loops<'a>(of: MethodView<'a>, passes: Option<&Passes>) -> Vec<LoopJson<'a>> {
     let with_blocks = of.loops().into_iter().zip(of.method.graph.loop_blocks());
     let mut loops: Vec<LoopJson> = with_blocks.map(LoopJson::new).collect();
     for Row { subject, figures, .. } in of.handlers() {
         let Some(block) = subject.block else { continue };
         let (cases, costs) = (subject.cases, CostsJson(figures));
         loops[subject.in_loop].handlers.push(HandlerJson { block, cases, costs });
+    }
+    for (index, json) in loops.iter_mut().enumerate() {
+        json.reason = passes.and_then(|it| it.loop_reason(index)).map(ReasonJson::from);
     }
     loops
 }
@@ -109,6 +117,7 @@ impl<'a> LoopJson<'a> {
             source: row.line().map(LineJson::from),
             costs: CostsJson(row.all.clone()),
             vectorised: row.facts.is_vectorised(),
+            reason: None,
             trip_count: row.facts.trips(),
             ratios: RatiosJson(row.all),
             handlers: Vec::new(),
@@ -120,6 +129,8 @@ impl<'a> MethodJson<'a> {
     pub(super) fn new(of: MethodView<'a>) -> Self {
         let (row, method, graph, source) =
             (of.row(), of.method, of.method.graph, of.method.source());
+        let passes = if of.view.shows_passes() { of.passes() } else { None };
+        let history = passes.as_ref().map(|it| &it.history);
         let overheads = of.overheads().into_iter();
         let inlined = source.inlined.iter().map(|callee| InlinedJson {
             name: &callee.total.key,
@@ -162,8 +173,9 @@ impl<'a> MethodJson<'a> {
             lines: of.lines().map(CostedLine::from).collect(),
             frames: frames.collect(),
             branch_records: BranchesJson::new(method),
-            loops: loops(of),
-            blocks: of.blocks().map(|block| BlockJson::new(method, block)).collect(),
+            loops: loops(of, passes.as_ref()),
+            passes: passes.as_ref().map(PassesJson::new),
+            blocks: of.blocks().map(|block| BlockJson::new(method, block, history)).collect(),
             edges: graph.edges().iter().map(|edge| EdgeJson::new(method, edge)).collect(),
         }
     }

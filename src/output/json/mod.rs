@@ -7,6 +7,7 @@ mod breakdowns;
 mod code;
 mod figures;
 mod method;
+mod passes;
 
 use std::io::Write;
 
@@ -30,6 +31,9 @@ const BATCH: usize = 64;
 
 pub(crate) fn write(view: View, out: &mut impl Write) -> Result<()> {
     let profile = view.profile;
+    if view.shows_passes() {
+        profile.expect_histories(view.placed());
+    }
     let total = Figures::of_profile(profile, &profile.total);
     let estimated = profile.ratios.0.iter().filter(|ratio| ratio.estimate);
     let mut serializer = serde_json::Serializer::new(&mut *out);

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::cells::{self, title};
 use super::page::{BOLD, Cell, Column, DIM, PLAIN, Page};
 use super::sections::{write_findings, write_loops, write_overheads, write_ratios};
-use super::{listing, source};
+use super::{listing, passes, source};
 use crate::names::{Query, brief};
 use crate::text::{counted, some_of};
 use crate::view::{Figures, FunctionRow, LoopRow, MethodView, Row, View};
@@ -30,8 +30,16 @@ pub(super) fn write_matches(page: &mut Page, view: View, query: &Query, top: usi
         write_match_table(page, view, &matches);
     }
     write_findings(page, &view.findings(), if all { usize::MAX } else { 3 });
-    for of in matches.iter().take(top).filter_map(|(row, _)| view.method(row.function)) {
+    let listed = matches.iter().take(top).map(|(row, _)| row.function);
+    if view.shows_passes() {
+        view.profile.expect_histories(listed.clone());
+    }
+    for of in listed.filter_map(|function| view.method(function)) {
         write_identity(page, of, all);
+        if view.shows_passes() {
+            passes::write(page, of, all);
+            continue;
+        }
         source::write(page, of, all);
         write_tables(page, of, if all { usize::MAX } else { FEW });
         listing::write(page, of, all);
@@ -40,6 +48,19 @@ pub(super) fn write_matches(page: &mut Page, view: View, query: &Query, top: usi
         page.gap();
         let text = format!("Only the {top} hottest are listed; --top N or --all lists more.");
         page.paragraph("", &text, DIM);
+    }
+}
+
+/// `--passes` without METHOD.
+pub(super) fn write_hottest_passes(page: &mut Page, view: View, top: usize, all: bool) {
+    let dumped = view.placed().filter(|function| !function.compilations().is_empty()).take(top);
+    view.profile.expect_histories(dumped.clone());
+    if dumped.clone().next().is_none() {
+        page.paragraph("", "No sample is in a method of the dump; the overview says why.", PLAIN);
+    }
+    for of in dumped.filter_map(|function| view.method(function)) {
+        write_identity(page, of, all);
+        passes::write(page, of, all);
     }
 }
 

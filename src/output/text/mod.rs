@@ -6,6 +6,7 @@ mod listing;
 mod method;
 mod overview;
 pub(crate) mod page;
+mod passes;
 mod sections;
 mod source;
 pub(crate) mod summary;
@@ -21,9 +22,12 @@ const USUAL_METHODS: usize = 10;
 /// The overview, or with METHOD its listings. `all` folds nothing.
 pub(crate) fn report(view: View, screen: Screen, top: Option<usize>, all: bool) -> String {
     let top = if all { Some(usize::MAX) } else { top };
-    let Some(query) = view.query() else { return overview::page(view, screen, top, all).finish() };
-    let mut page = Page::new(screen);
-    method::write_matches(&mut page, view, query, top.unwrap_or(USUAL_METHODS), all);
+    let (mut page, listed) = (Page::new(screen), top.unwrap_or(USUAL_METHODS));
+    match view.query() {
+        Some(query) => method::write_matches(&mut page, view, query, listed, all),
+        None if view.shows_passes() => method::write_hottest_passes(&mut page, view, listed, all),
+        None => return overview::page(view, screen, top, all).finish(),
+    }
     page.finish()
 }
 

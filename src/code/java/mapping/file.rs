@@ -103,7 +103,7 @@ impl Mapping {
     }
 
     /// A class, or an array of it, as it was.
-    fn original_type(&self, name: &str) -> String {
+    pub(crate) fn original_type(&self, name: &str) -> String {
         self.with_index(|index| index.original_type(name))
     }
 

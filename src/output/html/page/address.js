@@ -3,6 +3,7 @@
 
 import { hasStacks, stacks } from "page/flame-tree.js";
 import { drawingFor, methodAt, openingPlace, report, spotAt } from "page/model.js";
+import { passKeys } from "page/pass-model.js";
 
 /** @type {Settings["unit"][]} */
 export const UNITS = ["share", "count", "samples"];
@@ -39,7 +40,9 @@ export function watch(view) {
 /** A step that Back undoes. @param {Place | null} place The overview if null. */
 export function go(place) {
   const spot = place && spotAt(place, state.event);
-  step({ spot, flame: null, unfolded: state.unfolded && spot?.method === state.spot?.method });
+  const unfolded = state.unfolded && spot?.method === state.spot?.method;
+  const tab = tabsOf(spot).includes(state.tab) ? state.tab : "listing";
+  step({ spot, flame: null, unfolded, tab, ir: null });
 }
 
 /** Also a step that Back undoes. @param {FlameState} flame */
@@ -84,6 +87,17 @@ export function href(place) {
   });
 }
 
+/** Where a link leads that changes only this. @param {Partial<State>} change */
+export function hrefWith(change) {
+  return addressOf(state.spot, { ...state, ...change });
+}
+
+/** @param {{method: number} | null | undefined} place @returns {State["tab"][]} */
+function tabsOf(place) {
+  const hasPasses = place && methodAt(place.method).passes;
+  return hasPasses ? ["listing", "summary", "passes"] : ["listing", "summary"];
+}
+
 /** A selection in cold code unfolds its method, which then stays so. @param {State} next */
 function withSpotInSight(next) {
   const { spot, unfolded } = next;
@@ -114,6 +128,8 @@ function addressOf(place, now = state) {
     }
     if (unfolded) fields.set("cold", "shown");
     if (tab !== "listing") fields.set("tab", tab);
+    if (tab === "passes" && now.pass !== null) fields.set("pass", now.pass);
+    if (tab === "passes" && now.ir !== null) fields.set("ir", String(now.ir));
     if (now.pane !== "code") fields.set("pane", now.pane);
   } else if (flame) {
     fields.set("view", "flame");
@@ -156,6 +172,7 @@ function parse(hash) {
       "thread",
       stacks().threads.map(({ label }) => label),
     );
+  const passes = place && methodAt(place.method).passes;
   return {
     spot: place ? spotAt(place, event) : null,
     event,
@@ -164,7 +181,9 @@ function parse(hash) {
     cycleRanges: fields.get("cycles") === "range",
     unfolded: fields.get("cold") === "shown",
     withSource: fields.get("source") !== "hidden",
-    tab: choice("tab", ["listing", "summary"]) ?? "listing",
+    tab: choice("tab", tabsOf(place)) ?? "listing",
+    pass: (passes && choice("pass", passKeys(passes))) ?? null,
+    ir: /^\d+$/.test(fields.get("ir") ?? "") ? Number(fields.get("ir")) : null,
     pane: choice("pane", ["code", "graph"]) ?? "code",
     sort: choice("sort", [...events, "total", "name"]) ?? null,
     notFound,

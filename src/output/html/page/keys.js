@@ -3,11 +3,13 @@
 import { adjust, state } from "page/address.js";
 import { byId, clamp, html } from "page/dom.js";
 import * as flame from "page/flame.js";
-import { camera, frameSelection } from "page/graph.js";
+import { camera as codeCamera, frameSelection } from "page/graph.js";
 import { ZOOM_STEP, toggleSource } from "page/method.js";
 import { focusSearch, stepMethod, toggleList } from "page/methods.js";
 import { follow, stepBlock, stepHot, stepInstruction } from "page/moves.js";
 import { toHottestLoop, toggleFolds } from "page/moves.js";
+import { framePassSelection, passCamera } from "page/pass-graph.js";
+import { stepIr, stepPass, toMaker, togglePasses } from "page/pass-moves.js";
 import { toggleInlined } from "page/source.js";
 import { stepEvent, stepUnit, toggleCycleRanges } from "page/toolbar.js";
 import { toggleFlame, toggleOverview, toggleTheme } from "page/toolbar.js";
@@ -66,23 +68,42 @@ const IN_CODE = [
     "Listing or summary",
     { i: () => adjust({ tab: state.tab === "listing" ? "summary" : "listing" }) },
   ],
+  ["Compiler passes, and back", { p: togglePasses }],
 ];
+
+/** @param {1 | -1} direction */
+const irLines = (direction) => (/** @type {Spot} */ spot) => stepIr(spot, direction);
+
+/** In that tab, these come before the keys of the code. @type {Binding<[Spot]>[]} */
+const IN_PASSES = [
+  ["Previous pass", { ",": (at) => stepPass(at, -1), ArrowLeft: (at) => stepPass(at, -1) }],
+  ["Next pass", { ".": (at) => stepPass(at, 1), ArrowRight: (at) => stepPass(at, 1) }],
+  ["Next IR instruction", { j: irLines(1), ArrowDown: irLines(1) }],
+  ["Previous IR instruction", { k: irLines(-1), ArrowUp: irLines(-1) }],
+  ["Next, previous change", { n: (at) => stepIr(at, 1, true), N: (at) => stepIr(at, -1, true) }],
+  ["The pass that made it", { Enter: toMaker }],
+];
+
+const camera = () => (state.tab === "passes" ? passCamera : codeCamera);
 
 /** @type {Binding<[Spot]>[]} */
 const IN_GRAPH = [
   [
     "Pan",
     {
-      w: () => camera.pan(0, -PAN_STEP),
-      a: () => camera.pan(-PAN_STEP, 0),
-      s: () => camera.pan(0, PAN_STEP),
-      d: () => camera.pan(PAN_STEP, 0),
+      w: () => camera().pan(0, -PAN_STEP),
+      a: () => camera().pan(-PAN_STEP, 0),
+      s: () => camera().pan(0, PAN_STEP),
+      d: () => camera().pan(PAN_STEP, 0),
     },
   ],
-  ["Zoom in", { "+": () => camera.zoom(ZOOM_STEP), "=": () => camera.zoom(ZOOM_STEP) }],
-  ["Zoom out", { "-": () => camera.zoom(1 / ZOOM_STEP) }],
-  ["Fit the whole graph", { f: () => camera.fit() }],
-  ["Back to the selection", { 0: frameSelection }],
+  ["Zoom in", { "+": () => camera().zoom(ZOOM_STEP), "=": () => camera().zoom(ZOOM_STEP) }],
+  ["Zoom out", { "-": () => camera().zoom(1 / ZOOM_STEP) }],
+  ["Fit the whole graph", { f: () => camera().fit() }],
+  [
+    "Back to the selection",
+    { 0: () => (state.tab === "passes" ? framePassSelection() : frameSelection()) },
+  ],
   ["Fold or unfold cold blocks", { z: toggleFolds }],
 ];
 
@@ -110,6 +131,7 @@ export function setUpKeys() {
     list("Anywhere", ANYWHERE),
     list("Code", IN_CODE),
     list("Graph", IN_GRAPH),
+    list("Passes", IN_PASSES),
     list("Flame graph", IN_FLAME),
   );
 }
@@ -139,7 +161,8 @@ function isOurs(event) {
 /** @param {string} key @returns {boolean} Whether the key does anything here. */
 function act(key) {
   const anywhere = ANYWHERE.find(([, actions]) => key in actions)?.[1][key];
-  const inMethod = [...IN_CODE, ...IN_GRAPH].find(([, actions]) => key in actions)?.[1][key];
+  const bindings = [...(state.tab === "passes" ? IN_PASSES : []), ...IN_CODE, ...IN_GRAPH];
+  const inMethod = bindings.find(([, actions]) => key in actions)?.[1][key];
   const inFlame = IN_FLAME.find(([, actions]) => key in actions)?.[1][key];
   if (anywhere) anywhere();
   else if (inFlame && state.flame) inFlame();

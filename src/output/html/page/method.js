@@ -8,6 +8,7 @@ import { drawLegend } from "page/legend.js";
 import { setUpListing, showListing } from "page/listing.js";
 import { drawingFor, methodAt, report } from "page/model.js";
 import { toggleFolds } from "page/moves.js";
+import { setUpPasses, showPasses } from "page/passes.js";
 import { setUpSource, showSource } from "page/source.js";
 import { setUpSplitter } from "page/splitter.js";
 import { showSummary } from "page/summary.js";
@@ -15,11 +16,13 @@ import { showSummary } from "page/summary.js";
 export const ZOOM_STEP = 1.3;
 /** @type {State["tab"][]} */
 const TABS = ["listing", "summary"];
+const WITHOUT_PASSES = "Only the hottest methods have their passes, unless --passes is given";
 
 export function setUpMethod() {
   setUpGraph();
   setUpSource();
   setUpListing();
+  setUpPasses(ZOOM_STEP);
   setUpSplitter();
   drawLegend();
   byId("zoom-in").addEventListener("click", () => camera.zoom(ZOOM_STEP));
@@ -27,7 +30,7 @@ export function setUpMethod() {
   byId("fit").addEventListener("click", () => camera.fit());
   byId("fold").addEventListener("click", () => state.spot && toggleFolds(state.spot));
   byId("to-source").addEventListener("click", toggleSource);
-  byId("to-graph").addEventListener("click", () => adjust({ pane: "graph" }));
+  byId("to-graph").addEventListener("click", () => adjust({ pane: "graph", tab: "listing" }));
   TABS.forEach((tab) => byId(`to-${tab}`).addEventListener("click", () => adjust({ tab })));
 }
 
@@ -37,9 +40,9 @@ export function toggleSource() {
 
 /** @param {Spot} spot @param {State} now */
 export function showMethod(spot, now) {
-  const { folded } = methodAt(spot.method);
+  const { folded, hasIr, passes } = methodAt(spot.method);
   showHeading(spot.method, now);
-  for (const tab of TABS) {
+  for (const tab of [...TABS, "passes"]) {
     byId(tab).hidden = tab !== now.tab;
     byId(`to-${tab}`).ariaPressed = String(tab === now.tab);
   }
@@ -47,8 +50,14 @@ export function showMethod(spot, now) {
   byId("to-graph").ariaPressed = String(now.pane === "graph");
   byId("fold").hidden = !folded;
   byId("fold").ariaPressed = String(drawingFor(spot, now.unfolded) === folded);
-  showGraph(spot, now);
+  byId("to-passes").hidden = !hasIr;
+  byId("to-passes").toggleAttribute("disabled", !passes);
+  byId("to-passes").title = passes ? "What each compiler pass did (p)" : WITHOUT_PASSES;
+  byId("graph").hidden = now.tab === "passes";
+  byId("pass-graph").hidden = now.tab !== "passes";
   showSource(spot, now);
+  if (now.tab === "passes") return showPasses(spot, now);
+  showGraph(spot, now);
   if (now.tab === "listing") showListing(spot, now);
   else showSummary(spot.method, now);
 }

@@ -7,9 +7,9 @@ import { bow, bowPath, routePath, stubPath } from "page/paths.js";
 
 // The text metrics with which `drawing.rs` sizes the boxes.
 export const CHARACTER = 6.7;
-const LINE = 16;
+export const LINE = 16;
 export const TITLE = 26;
-const PADDING = 10;
+export const PADDING = 10;
 const FIGURE = 8;
 
 /** @param {GraphNode} node @param {Method} method */
@@ -71,7 +71,7 @@ export function nodeShape(node, method, settings) {
 }
 
 /** The title of a box, rounded only at the top. @param {number} width */
-function bandPath(width) {
+export function bandPath(width) {
   return `M0 ${TITLE}V6q0 -6 6 -6H${width - 6}q6 0 6 6V${TITLE}z`;
 }
 

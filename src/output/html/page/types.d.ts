@@ -257,7 +257,7 @@ interface State extends Settings {
   flame: FlameState | null;
   unfolded: boolean;
   withSource: boolean;
-  tab: "listing" | "summary";
+  tab: "listing" | "summary" | "passes";
   /** Which of the two a narrow window shows. */
   pane: "code" | "graph";
   /** The order of the method list: an event's name, `total` or `name`. Null follows the event. */
