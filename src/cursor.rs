@@ -85,3 +85,8 @@ pub(crate) fn unpadded(bytes: &[u8]) -> String {
 pub(crate) fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
     bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word))
 }
+
+/// The unsigned number that up to eight bytes hold.
+pub(crate) fn number(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
+}

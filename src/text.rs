@@ -28,6 +28,12 @@ pub(crate) fn perf_map_pid(name: &str) -> Option<u32> {
     name.strip_prefix("perf-")?.strip_suffix(".map")?.parse().ok()
 }
 
+/// Whether `name` is like `jit-PID.dump`. Some runtimes put more behind the number.
+pub(crate) fn is_jit_dump(name: &str) -> bool {
+    let middle = name.strip_prefix("jit-").and_then(|rest| rest.strip_suffix(".dump"));
+    middle.is_some_and(|middle| middle.starts_with(|first: char| first.is_ascii_digit()))
+}
+
 /// `1,234,567`.
 pub(crate) fn grouped(number: u64) -> String {
     match number {

@@ -1,6 +1,6 @@
 //! Times each command beside its peer or limit, and prints a table. `doc/speed.md` has the results.
 //!
-//!     cargo bench --bench speed -- [art] [full] [native] [dwarf] [growth]
+//!     cargo bench --bench speed -- [art] [full] [native] [dwarf] [jit] [growth]
 //!
 //! `art` and `full` need the corpus in `PERF2CFG_CORPUS`. Peers that are not installed are left
 //! out.
@@ -22,11 +22,12 @@ const ANNOTATE: &str = "perf2cfg --cfg art.cfg --perf-data perf.data -o out";
 fn main() {
     let chosen: Vec<String> =
         std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let groups: [(&str, fn()); 5] = [
+    let groups: [(&str, fn()); 6] = [
         ("art", art),
         ("full", full),
         ("native", native),
         ("dwarf", dwarf),
+        ("jit", jit),
         ("growth", growth::run),
     ];
     for (name, group) in groups
@@ -197,4 +198,28 @@ fn native() {
         bench.compare("HTML", "perf2cfg report --format html", "");
         bench.compare("JSON", "perf2cfg report --format json", "");
     }
+}
+
+fn jit() {
+    let sandbox = Sandbox::new();
+    let lib = "node_modules/typescript/lib";
+    sandbox.write("package.json", "{}").write(
+        "inject-and-report",
+        "perf inject --jit -i perf.data -o injected.data && perf report --stdio -i injected.data",
+    );
+    let preparation = [
+        "npm install typescript@5.9".to_owned(),
+        format!(
+            "perf record -k mono -g -e cpu-clock -o perf.data node --perf-prof {lib}/tsc.js \
+             --noEmit --target es2022 {lib}/typescript.d.ts"
+        ),
+    ];
+    if !preparation.iter().all(|line| timing::run(&sandbox, line).is_some()) {
+        return println!("\n`jit` is left out: it needs Node, npm and a perf that may record.");
+    }
+    let bench = Bench::start("The TypeScript compiler on Node, with call chains", &sandbox, 3);
+    bench.compare("overview", "perf2cfg report", "sh inject-and-report");
+    bench.compare("listing", "perf2cfg report scan", "");
+    bench.compare("HTML", "perf2cfg report --format html", "");
+    bench.compare("JSON", "perf2cfg report --format json", "");
 }

@@ -179,10 +179,6 @@ impl Binary {
         tables.any(|(start, bytes)| address.offset_in(start, bytes.len() as u32).is_some())
     }
 
-    pub(super) fn is_go(&self) -> bool {
-        [".go.buildinfo", ".gopclntab"].iter().any(|name| self.elf.section(name).is_some())
-    }
-
     /// The function whose address the loader puts at `address`.
     pub(super) fn name_in_slot(&self, address: Address) -> Option<String> {
         match self.imports().slot_at(address)? {

@@ -7,7 +7,8 @@ use super::OatError;
 use super::source_evidence::SourceEvidence;
 use crate::graph::{Address, ColdParts, FileOffset, Frames, Graph, Isa, Offset, Symbol};
 
-/// Something that describes mapped code: a compiled file, a perf map, the symbols in a recording.
+/// Something that describes mapped code: a compiled file, a jitdump, a perf map, the symbols in a
+/// recording.
 ///
 /// Every source has symbols. The other methods are for those that also have machine code or debug
 /// info, and by default they know nothing.
@@ -28,6 +29,16 @@ pub(crate) trait CodeSource: Send + Sync {
 
     /// The address of the code at a recorded offset, if the source knows the file's layout.
     fn address(&self, _offset: FileOffset) -> Option<Address> {
+        None
+    }
+
+    /// The address that people know `function` by, which need not tell it from all others.
+    fn shown_address(&self, function: &Symbol) -> Address {
+        function.start
+    }
+
+    /// Which of a JIT's compilations of one function this is.
+    fn ordinal(&self, _function: &Symbol) -> Option<Ordinal> {
         None
     }
 
@@ -93,6 +104,13 @@ pub(crate) trait CodeSource: Send + Sync {
     fn has_quick_frames(&self) -> bool {
         false
     }
+}
+
+/// The place of a compilation among all those of its function, counted from 1 in the order of time.
+#[derive(Clone, Copy)]
+pub(crate) struct Ordinal {
+    pub(crate) number: u32,
+    pub(crate) of: u32,
 }
 
 /// Why a source has no symbol for an address.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use memmap2::Mmap;
 use object::{Architecture, Object, ObjectKind, ObjectSection, ObjectSegment, ObjectSymbol};
 
+use crate::cursor::number;
 use crate::files::expansion_limit;
 use crate::graph::{Address, FileOffset, Isa};
 
@@ -100,6 +101,20 @@ impl Elf {
         self.oat_data.is_some()
     }
 
+    pub(super) fn has_dwarf(&self) -> bool {
+        self.object().is_some_and(|file| file.has_debug_symbols())
+    }
+
+    pub(super) fn is_go(&self) -> bool {
+        /// The type and the owner of the note with Go's build id, which follows the headers.
+        const NOTE: &[u8] = b"\x04\0\0\0Go\0\0";
+        let has = |file: object::File| {
+            [".go.buildinfo", ".gopclntab"].iter().any(|name| file.section_by_name(name).is_some())
+        };
+        let head = &self.data()[..self.data().len().min(PAGE_SIZES[0] as usize)];
+        memchr::memmem::find(head, NOTE).is_some() || self.object().is_some_and(has)
+    }
+
     pub(crate) fn has_code(&self) -> bool {
         self.has_code
     }
@@ -135,6 +150,12 @@ impl Elf {
 
     fn code_segments(&self) -> impl Iterator<Item = &Segment> {
         self.segments.iter().filter(|segment| segment.executable)
+    }
+
+    /// The address and the stored bytes of each segment.
+    pub(super) fn segments(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        let stored = |segment: &Segment| self.bytes_from(Address(segment.address));
+        self.segments.iter().filter_map(move |segment| Some((segment.address, stored(segment)?)))
     }
 
     /// The addresses of each executable segment.
@@ -224,8 +245,7 @@ impl Elf {
 
     /// The unsigned number of `width` bytes at `address`.
     pub(super) fn number_at(&self, address: Address, width: usize) -> Option<u64> {
-        let bytes = self.bytes_from(address)?.get(..width)?;
-        Some(bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
+        self.bytes_from(address)?.get(..width).map(number)
     }
 }
 

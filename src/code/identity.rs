@@ -30,6 +30,8 @@ pub(crate) enum Mismatch {
     Replaced,
     /// It was last written before the process that it would describe began.
     Older,
+    /// A jitdump's addresses or times are not those of the process.
+    OtherRun,
     /// It fits, but so does another file of its name, or another of that name was mapped.
     Namesake,
     /// Source text has another checksum than the debug info.
@@ -53,6 +55,7 @@ impl fmt::Display for Mismatch {
             Self::Instructions => "recorded addresses do not fit its instructions",
             Self::Replaced => "it was rebuilt or replaced after it ran",
             Self::Older => "it is older than the process",
+            Self::OtherRun => "its addresses or times are those of another run",
             Self::Namesake => "another file of that name has as good a claim",
             Self::Checksum => "its checksum differs",
             Self::Lines => "its lines do not fit the debug info",

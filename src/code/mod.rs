@@ -8,8 +8,10 @@ mod dwarf;
 mod eh_frame;
 mod elf;
 mod frame_pointers;
+mod go;
 mod identity;
 pub(crate) mod java;
+pub(crate) mod jitdump;
 pub(crate) mod kallsyms;
 mod library;
 mod locate;
@@ -28,10 +30,11 @@ use std::sync::{Arc, OnceLock};
 use crate::graph::{Address, ColdParts, FileOffset, Frames, Graph, Isa, Offset, Symbol};
 use crate::isa::boundaries::{Boundaries, is_arm_code};
 use calls::Imports;
-pub(crate) use code_source::{CodeSource, NoSymbol};
+pub(crate) use code_source::{CodeSource, NoSymbol, Ordinal};
 use dwarf::DebugInfo;
 pub(crate) use elf::Elf;
 pub(crate) use frame_pointers::{Callee, Parts};
+use go::GoTable;
 pub(crate) use identity::{Identity, Mismatch};
 pub(crate) use locate::{Locator, Rank, Wanted, same_build};
 pub(crate) use oat::OatError;
@@ -52,6 +55,7 @@ pub(crate) struct Binary {
     /// What [`Self::returns`] has found out.
     returning: std::sync::Mutex<rustc_hash::FxHashMap<Address, Option<bool>>>,
     debug_info: OnceLock<Option<DebugInfo>>,
+    go_table: OnceLock<Option<GoTable>>,
 }
 
 /// The graph of a function, and how well the samples agree with it.
@@ -74,6 +78,7 @@ impl Binary {
             callee_names: Default::default(),
             returning: Default::default(),
             debug_info: OnceLock::new(),
+            go_table: OnceLock::new(),
         }
     }
 
@@ -137,6 +142,11 @@ impl Binary {
         self.debug_info.get_or_init(load).as_ref()
     }
 
+    /// Only asked where there is no DWARF.
+    fn go_table(&self) -> Option<&GoTable> {
+        self.go_table.get_or_init(|| GoTable::read(&self.elf)).as_ref()
+    }
+
     fn imports(&self) -> &Imports {
         self.imports.get_or_init(|| Imports::read(&self.elf))
     }
@@ -185,16 +195,23 @@ impl CodeSource for Binary {
     }
 
     fn frames(&self, function: &Symbol, graph: &Graph) -> Frames {
-        self.debug_info().map(|info| info.frames(function, graph)).unwrap_or_default()
+        let offsets = graph.instructions.iter().map(|instruction| instruction.offset);
+        (self.debug_info().map(|info| info.frames(function, graph)))
+            .or_else(|| Some(self.go_table()?.frames(function, offsets)))
+            .unwrap_or_default()
     }
 
     fn frames_at(&self, function: &Symbol, offsets: &[Offset]) -> Frames {
         let addresses = offsets.iter().map(|&offset| self.address_in(function, offset));
-        self.debug_info().map(|info| info.frames_at(function, addresses)).unwrap_or_default()
+        (self.debug_info().map(|info| info.frames_at(function, addresses)))
+            .or_else(|| Some(self.go_table()?.frames(function, offsets.iter().copied())))
+            .unwrap_or_default()
     }
 
     fn inlined_at(&self, address: Address) -> Vec<Arc<str>> {
-        self.debug_info().map(|info| info.inlined_at(address)).unwrap_or_default()
+        (self.debug_info().map(|info| info.inlined_at(address)))
+            .or_else(|| Some(self.go_table()?.inlined_at(address)))
+            .unwrap_or_default()
     }
 
     fn source_evidence(&self, file: &str) -> SourceEvidence {
@@ -202,6 +219,7 @@ impl CodeSource for Binary {
     }
 
     fn has_quick_frames(&self) -> bool {
-        DebugInfo::is_quick(self.debug.as_ref().unwrap_or(&self.elf))
+        let holder = self.debug.as_ref().unwrap_or(&self.elf);
+        DebugInfo::is_quick(holder) || holder.is_go() && !holder.has_dwarf()
     }
 }

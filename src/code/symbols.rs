@@ -11,6 +11,7 @@ use object::{Endianness, elf};
 use rayon::prelude::*;
 
 use super::Elf;
+use super::go::GoTable;
 use super::oat::{CompiledMethod, Oat, OatError};
 use crate::graph::{Address, Isa, Offset, Symbol, covering};
 use crate::text::decode;
@@ -62,6 +63,7 @@ impl Symbols {
             mini = mini_debug_info(elf).unwrap_or_default();
             entries = self::entries(&mini, Table::Mini, false);
             entries.extend(self::entries(elf.data(), Table::Own, true));
+            entries.extend(go_entries(elf));
         }
         let code: Vec<_> = elf.code_ranges().collect();
         entries.retain(|entry| code.iter().any(|range| range.contains(&entry.start.0)));
@@ -156,6 +158,21 @@ impl Symbols {
         let text = text.map_or(&[][..], |text| &text[..text.len().min(LONGEST)]);
         &text[..memchr::memchr(0, text).unwrap_or(text.len())]
     }
+}
+
+fn go_entries(elf: &Elf) -> Vec<Entry> {
+    let Some(table) = GoTable::read(elf) else { return Vec::new() };
+    let entries = table.functions().filter_map(|function| {
+        Some(Entry {
+            start: function.start,
+            size: function.size(),
+            is_sized: true,
+            thumb: false,
+            is_local: false,
+            name: Some((Table::Own, elf.data().element_offset(function.name()?.first()?)?)),
+        })
+    });
+    entries.collect()
 }
 
 pub(super) fn mini_debug_info(elf: &Elf) -> Option<Vec<u8>> {

@@ -46,6 +46,9 @@ pub(crate) fn explain_gap(gap: &Gap, file: &str, sources: GraphSources) -> Strin
         Gap::NoSymbols(_) => {
             format!("ran in code that the recording has no symbols for; {needs}")
         }
+        Gap::BetweenFunctions(Kind::Native) if !file.starts_with('[') => {
+            format!("ran in {file}, outside the functions that it lists; install its debug symbols")
+        }
         Gap::BetweenFunctions(_) => {
             format!("ran in {file}, outside the functions that it lists")
         }
@@ -73,23 +76,40 @@ pub(crate) fn explain_gap(gap: &Gap, file: &str, sources: GraphSources) -> Strin
             "ran in {file}, whose instruction set is not the dump's; dump the code that ran"
         ),
         Gap::NoPerfMap(None) => "ran in JIT code that nothing names; have its runtime write a \
-                                 perf-PID.map, and pass that with --symfs"
+                                 jit-PID.dump, or a perf-PID.map to pass with --symfs"
             .to_owned(),
         Gap::NoPerfMap(Some(runtime)) => {
             let (name, perf_map, _) = switches(*runtime);
-            format!(
-                "ran in JIT code that nothing names; run {name} with {perf_map} and pass its \
-                 perf-PID.map with --symfs"
-            )
+            match runtime {
+                Runtime::Art => format!(
+                    "ran in JIT code that nothing names; run {name} with {perf_map} and pass its \
+                     perf-PID.map with --symfs"
+                ),
+                _ => format!(
+                    "ran in JIT code that nothing names; {} ({perf_map} gives only names)",
+                    write_jit_dump(*runtime)
+                ),
+            }
         }
         Gap::OnlyPerfMap(runtime) => {
-            format!("ran in JIT code that a perf map only names; for graphs, {}", inject(*runtime))
+            format!(
+                "ran in JIT code that a perf map only names; for graphs, {}",
+                write_jit_dump(*runtime)
+            )
         }
         Gap::NoKernelSymbols => {
             "ran in the kernel; for names, pass its /proc/kallsyms with --kallsyms".to_owned()
         }
         Gap::HiddenKernel => "ran in the kernel, whose addresses kptr_restrict hides; for names, \
                               copy /proc/kallsyms as root and pass it with --kallsyms"
+            .to_owned(),
+        Gap::NoJitDump(dump) => format!("ran in JIT code; needs {dump}: pass --symfs"),
+        Gap::NotInJitDump(dump) => format!(
+            "ran in JIT code that {dump} does not hold, or that the runtime reported only later"
+        ),
+        Gap::UntimedJitDump => "ran at addresses that the JIT used for several compilations, and \
+                                the recording's clock is not the jitdump's; record with \
+                                `perf record -k mono`"
             .to_owned(),
         Gap::Namesakes => format!(
             "ran in {file}, which cannot be told from another file of that name; pass each with \
@@ -115,10 +135,9 @@ pub(crate) fn explain_gap(gap: &Gap, file: &str, sources: GraphSources) -> Strin
         Gap::ReusedAddress(runtime) => {
             let remedy = match runtime {
                 Some(Runtime::Art) => "record with simpleperf, which knows when".to_owned(),
-                Some(runtime) => inject(*runtime),
-                None => {
-                    "record with simpleperf for ART, or else use `perf inject --jit`".to_owned()
-                }
+                Some(runtime) => write_jit_dump(*runtime),
+                None => "record with simpleperf for ART, or else have the runtime write a jitdump"
+                    .to_owned(),
             };
             format!("ran at addresses that the JIT used for several methods; {remedy}")
         }
@@ -135,16 +154,21 @@ fn switches(runtime: Runtime) -> (&'static str, &'static str, &'static str) {
             "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
             "-agentpath:libperf-jvmti.so",
         ),
-        Runtime::DotNet => (".NET", "DOTNET_PerfMapEnabled=1", "DOTNET_PerfMapEnabled=1"),
+        // Without the second variable, .NET 10 stops writing its dump at the first block of stubs.
+        Runtime::DotNet => (
+            ".NET",
+            "DOTNET_PerfMapEnabled=3",
+            "DOTNET_PerfMapEnabled=1 DOTNET_PerfMapStubGranularity=2",
+        ),
         Runtime::Python => ("Python", "-X perf", "-X perf_jit"),
         Runtime::Wasmtime => ("wasmtime", "--profile=perfmap", "--profile=jitdump"),
     }
 }
 
-/// How to get compiled files for the JIT code of a runtime other than ART.
-fn inject(runtime: Runtime) -> String {
+/// How to get the JIT code of a runtime other than ART.
+fn write_jit_dump(runtime: Runtime) -> String {
     let (name, _, jitdump) = switches(runtime);
-    format!("run {name} with {jitdump}, record with -k mono, and use `perf inject --jit`")
+    format!("run {name} with {jitdump}, and record with -k mono")
 }
 
 fn uncovered(kind: Kind, file: &str, sources: GraphSources) -> String {

@@ -8,6 +8,7 @@ use super::unwinding::UnwindingProblem;
 use crate::code::Mismatch;
 use crate::code::java::JavaProblem;
 use crate::code::java::mapping::MappingProblem;
+use crate::code::jitdump::Flaw;
 use crate::code::source::NoText;
 use crate::graph::Isa;
 use crate::names::shown_file;
@@ -85,6 +86,9 @@ pub(crate) enum Diagnostic {
     },
     /// Nothing proves that these files are the ones that ran.
     Unverified(Vec<PathBuf>),
+    /// Much of the profile is in functions of these recorded files that have no names.
+    Stripped(Vec<String>),
+    JitDump(PathBuf, Flaw),
     SourceWithheld(NoText),
     Java(JavaProblem),
     Mapping(MappingProblem),
@@ -127,6 +131,8 @@ impl Diagnostic {
             Self::UnreadablePasses(_) => ("unreadable-passes", Warning),
             Self::DumpNotCompared(_) | Self::Unverified(_) => ("unverified", Note),
             Self::AnotherBuild { .. } | Self::OtherKernel(_) => ("another-build", Warning),
+            Self::Stripped(_) => ("stripped", Note),
+            Self::JitDump(..) => ("jitdump", Warning),
             Self::SourceWithheld(_) => ("source-withheld", Note),
             Self::Mapping(MappingProblem::Missing | MappingProblem::NotProven(_)) => {
                 ("obfuscated", Note)
@@ -231,6 +237,9 @@ impl Diagnostic {
             Self::AnotherBuild { path, mismatch: mismatch @ Mismatch::Namesake, .. } => {
                 format!("{} was not used for all the code of its name: {mismatch}", found(path))
             }
+            Self::AnotherBuild { path, mismatch: mismatch @ Mismatch::OtherRun, .. } => {
+                format!("{} was not used: {mismatch}. Pass the right one with --symfs", found(path))
+            }
             Self::AnotherBuild { path, mismatch, replaced } => format!(
                 "{} was not used: {mismatch}, so it is not the build that ran{}",
                 found(path),
@@ -241,6 +250,20 @@ impl Diagnostic {
                  the layout would go unseen; link with --build-id (dex2oat: --generate-build-id), \
                  and let Linux perf record with --buildid-mmap",
                 some_of(&Vec::from_iter(paths.iter().map(|path| found(path))), 3)
+            ),
+            Self::Stripped(paths) => format!(
+                "stripped: {}. Functions go by their addresses there; install the debug symbols, \
+                 fetch them with `debuginfod-find debuginfo FILE`, or pass them with --symfs",
+                some_of(&Vec::from_iter(paths.iter().map(|path| file_name(path))), 3)
+            ),
+            Self::JitDump(path, flaw) => format!(
+                "{} {}, so some code may be missing, or be taken for what was at its address before",
+                found(path),
+                match flaw {
+                    Flaw::CutOff => "is cut off or still growing",
+                    Flaw::Garbled => "has damaged records",
+                    Flaw::TooLarge => "has more records than are read",
+                }
             ),
             Self::SourceWithheld(NoText::NotFound) => {
                 "a source file was not found; pass its folder with --source-dir".to_owned()

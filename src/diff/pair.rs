@@ -5,7 +5,8 @@ use super::features::Features;
 use super::read::Budget;
 use super::same_code;
 use super::stored::{Block, Cost, Costs, Method, Report};
-use crate::names::{DEDUPED, Name};
+use crate::names::{DEDUPED, Name, Tier, without_tier};
+use crate::text::{file_name, is_jit_dump};
 
 /// The name of sampled code that has no symbol.
 pub(super) const UNKNOWN: &str = "unknown";
@@ -40,6 +41,11 @@ impl<'a> Code<'a> {
     /// Whether its name would be the same in another build.
     pub(super) fn is_named(&self) -> bool {
         self.name != UNKNOWN && !self.name.starts_with(DEDUPED) && !self.name.contains("+0x")
+    }
+
+    /// Whether it is from a jitdump, or has the name of a tier.
+    pub(super) fn is_by_jit(&self) -> bool {
+        self.is_named() && (is_jit_dump(file_name(self.file)) || Tier::of(self.name).is_some())
     }
 
     pub(super) fn aliases(&self) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -91,7 +97,8 @@ impl<'a> Pair<'a> {
         let (former, current) = (before.first()?, self.representative());
         let names =
             || before.iter().flat_map(Code::names).map(|it| Name::new(source_name(it)).path);
-        let is_renamed = !after.is_empty() && names().all(|name| name != current.path());
+        let is_renamed = !after.is_empty()
+            && names().all(|name| without_tier(name) != without_tier(current.path()));
         is_renamed.then_some(former.name)
     }
 

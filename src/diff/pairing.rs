@@ -14,7 +14,7 @@ use super::read::Budget;
 use super::similar;
 use super::stored::Report;
 use crate::disjoint_sets::DisjointSets;
-use crate::names::Name;
+use crate::names::{Name, without_position, without_tier};
 use crate::text::file_name;
 
 pub(super) fn pair<'a>(reports: &'a [Report; 2], event: &str) -> Vec<Pair<'a>> {
@@ -43,6 +43,9 @@ fn without_digits(name: &str) -> String {
 }
 
 fn link_by_name(groups: &mut Groups) {
+    // Which of its tiers a function's time falls to is chance, and a jitdump is named after its run.
+    groups.link(Among::Unpaired, |it| it.is_by_jit().then(|| without_tier(it.source_name)));
+    groups.link(Among::Unpaired, |it| without_position(it.source_name));
     groups.link(Among::Unpaired, |it| it.is_named().then_some((it.source_name, it.file)));
     // Each install of an app has a folder of its own.
     groups.link(Among::Unpaired, |it| it.is_named().then(|| (it.source_name, file_name(it.file))));

@@ -54,11 +54,41 @@ pub(crate) fn part(index: usize, at: impl Fn(usize) -> Option<(Operation, bool)>
     Some(if run.start == index { Part::First } else { Part::Further })
 }
 
+/// Whether the instruction at `index` puts all or part of a pointer in a register. This is for the
+/// code of any JIT, where only a constant's size tells. A tagged integer has no low bits.
+pub(crate) fn holds_pointer(index: usize, at: impl Fn(usize) -> Option<(Operation, bool)>) -> bool {
+    let is_32_bit = at(index).is_some_and(|(it, _)| matches!(it.isa, Isa::X86 | Isa::Arm));
+    constant_run(index, &at).is_some_and(|(_, value)| {
+        if is_32_bit {
+            is_large(value)
+        } else {
+            (1 << 32..1 << 48).contains(&value) && value as u32 != 0
+        }
+    })
+}
+
 /// The instructions around `index` that build one address.
 fn address_run(
     index: usize,
     at: &impl Fn(usize) -> Option<(Operation, bool)>,
 ) -> Option<Range<usize>> {
+    let (run, value) = constant_run(index, at)?;
+    let register = at(index)?.0.register(0)?;
+    let is_dereferenced = || {
+        let mut next = (run.end..run.end + REACH).map_while(at).map(|(operation, _)| operation);
+        let user = next.find(|operation| operation.mentions(register));
+        user.is_some_and(|user| {
+            user.kind != Kind::Address && user.memory().is_some_and(|it| it.base == Some(register))
+        })
+    };
+    (is_large(value) && (at(run.start)?.1 || is_dereferenced())).then_some(run)
+}
+
+/// The instructions around `index` that build one constant, and its value.
+fn constant_run(
+    index: usize,
+    at: &impl Fn(usize) -> Option<(Operation, bool)>,
+) -> Option<(Range<usize>, i64)> {
     let register = at(index)?.0.register(0)?;
     let step = |index: usize| {
         let (operation, _) = at(index).filter(|it| it.0.register(0) == Some(register))?;
@@ -90,14 +120,7 @@ fn address_run(
         };
         end += 1;
     }
-    let is_dereferenced = || {
-        let mut next = (end..end + REACH).map_while(at).map(|(operation, _)| operation);
-        let user = next.find(|operation| operation.mentions(register));
-        user.is_some_and(|user| {
-            user.kind != Kind::Address && user.memory().is_some_and(|it| it.base == Some(register))
-        })
-    };
-    (is_large(value) && (at(start)?.1 || is_dereferenced())).then_some(start..end)
+    Some((start..end, value))
 }
 
 /// What one instruction does to the constant in a register.

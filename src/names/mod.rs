@@ -19,6 +19,7 @@ mod query;
 mod script;
 #[cfg(test)]
 mod tests;
+mod tier;
 
 pub(crate) use cold::without_cold_suffix;
 pub(crate) use demangle::{demangle, hashed_name};
@@ -27,3 +28,5 @@ pub(crate) use labels::labels;
 pub(crate) use name::{Name, brief};
 pub(crate) use paths::{shown_file, shown_source};
 pub(crate) use query::{Query, not_found};
+pub(crate) use script::{script_file, without_position};
+pub(crate) use tier::{Tier, without_tier};

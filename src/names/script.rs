@@ -9,8 +9,8 @@ use crate::text::file_name;
 const V8_KINDS: [&str; 6] =
     ["JS:", "Eval:", "Function:", "InterpretedFunction:", "LazyCompile:", "Script:"];
 /// V8 marks which of its compilers made the code.
-const V8_TIERS: [char; 5] = ['~', '^', '+', '*', '\''];
-const WASM_TIERS: [&str; 2] = ["-liftoff", "-turbofan"];
+pub(super) const V8_TIERS: [char; 5] = ['~', '^', '+', '*', '\''];
+pub(super) const WASM_TIERS: [&str; 2] = ["-liftoff", "-turbofan"];
 const PYTHON: &str = "py::";
 
 /// The function, and its position with the separator before it.
@@ -58,6 +58,20 @@ pub(super) fn position(position: &str, detail: ParameterDetail) -> String {
     }
 }
 
-fn without_kind(full: &str) -> Option<&str> {
+/// The file in the name of a JavaScript function.
+pub(crate) fn script_file(full: &str) -> Option<&str> {
+    let (_, position) = split(full)?;
+    Some(position.strip_prefix(' ')?.rsplit_once(':')?.0.rsplit_once(':')?.0)
+}
+
+/// A script's function and the name of its file, which stay the same when lines are added above it.
+/// `None` for an anonymous function, which has only its position to go by.
+pub(crate) fn without_position(full: &str) -> Option<(&str, &str)> {
+    let (function, _) = split(full)?;
+    let name = without_kind(function)?.trim_start_matches(V8_TIERS);
+    (!name.is_empty()).then_some((name, file_name(script_file(full)?)))
+}
+
+pub(super) fn without_kind(full: &str) -> Option<&str> {
     V8_KINDS.iter().find_map(|kind| full.strip_prefix(kind))
 }

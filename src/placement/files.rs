@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::gap::{Gap, Kind};
+use crate::code::jitdump::Flaw;
 use crate::code::{Binary, CodeSource, Elf, Identity, Mismatch, NoSymbol};
 use crate::graph::{Address, Family, FileOffset, Frames, Graph, Isa, Offset, Symbol};
 use crate::recording::{Contents, MappedFile, Recording, Runtime};
@@ -16,6 +17,10 @@ pub(crate) struct CodeFile {
     pub(super) family: Option<Family>,
     /// For JIT code, what compiled it, if that is known.
     pub(crate) runtime: Option<Runtime>,
+    /// For JIT code of a process that wrote a jitdump, why that does not give it a graph.
+    pub(super) jit_gap: Option<Gap>,
+    /// That jitdump, if it is not whole.
+    pub(crate) jit_flaw: Option<(PathBuf, Flaw)>,
     /// What was found on disk, and nothing in the recording contradicts.
     found: Option<(Arc<dyn CodeSource>, Identity)>,
     /// The same source, if it is a compiled file.
@@ -53,6 +58,8 @@ impl CodeFile {
             recording: number,
             family: recording.family,
             runtime,
+            jit_gap: None,
+            jit_flaw: None,
             found: None,
             binary: None,
             rejected: Vec::new(),
@@ -119,6 +126,8 @@ impl CodeFile {
             return Err(Gap::UnreadableOat(kind, error));
         }
         Err(match kind {
+            _ if self.is_jit_dump() => Gap::UntimedJitDump,
+            _ if let Some(gap) = &self.jit_gap => gap.clone(),
             _ if absence == NoSymbol::Reused => Gap::ReusedAddress(self.runtime),
             Kind::Jit if self.mapped.contents != Contents::Jit => Gap::NoPerfMap(self.runtime),
             _ if let Some(gap) = &self.kernel_gap => gap.clone(),
@@ -131,6 +140,20 @@ impl CodeFile {
             Kind::NotDumped | Kind::BootImage => Gap::NoSymbols(kind),
             _ => Gap::Uncovered(kind),
         })
+    }
+
+    fn is_jit_dump(&self) -> bool {
+        matches!(self.mapped.contents, Contents::JitDump { .. })
+    }
+
+    /// Whether ART's own files describe its code: its dump, an oat file, dex files.
+    pub(crate) fn is_managed(&self) -> bool {
+        self.kind().is_compiled_java() && !self.is_jit_dump()
+    }
+
+    /// See [`CodeSource::shown_address`].
+    pub(crate) fn shown_address(&self, function: &Symbol) -> Address {
+        self.found().map_or(function.start, |source| source.shown_address(function))
     }
 
     /// Why its code has no graph, if files were found but none is used.
@@ -216,9 +239,12 @@ impl CodeFile {
             Contents::Kernel => Kind::Kernel,
             Contents::Guest => Kind::Guest,
             Contents::Dex => Kind::Interpreter,
-            Contents::Jit => Kind::Jit,
+            Contents::Jit | Contents::JitDump { .. } => Kind::Jit,
             Contents::Anonymous { .. }
-                if self.runtime.is_some() || has_map || path.contains("jit") =>
+                if self.runtime.is_some()
+                    || self.jit_gap.is_some()
+                    || has_map
+                    || path.contains("jit") =>
             {
                 Kind::Jit
             }
@@ -260,6 +286,9 @@ impl CodeFile {
             "art11interpreter",
             "InterpreterBridge",
         ];
+        if let Some(gap) = &self.jit_gap {
+            return gap.clone();
+        }
         if let Some(runtime) = self.runtime.filter(|&runtime| runtime != Runtime::Art) {
             return Gap::OnlyPerfMap(runtime);
         }

@@ -62,11 +62,17 @@ pub(crate) enum Gap {
     /// In a stripped file, where a changed method cannot be told from one that was not dumped.
     NoEqualListing,
     NoPerfMap(Option<Runtime>),
-    /// JIT code that a perf map names, of a runtime that writes no dump.
+    /// JIT code that a perf map names, of a process that wrote no jitdump.
     OnlyPerfMap(Runtime),
     NoKernelSymbols,
     /// `kptr_restrict` hid the kernel's addresses from the recorder, or hides them now.
     HiddenKernel,
+    /// The process wrote a jitdump of this name, which was not found.
+    NoJitDump(String),
+    /// That jitdump was found, but had no code there at the time.
+    NotInJitDump(String),
+    /// It had several pieces of code there, and its clock is not the recording's.
+    UntimedJitDump,
     StaleDump,
     OtherBuild,
     /// Several files of one name, and nothing says which ran where.
@@ -96,11 +102,16 @@ impl Gap {
             | Self::OtherIsa(kind) => kind,
             Self::NoKernelSymbols | Self::HiddenKernel => Kind::Kernel,
             Self::NoEqualListing => Kind::NotDumped,
-            Self::NoPerfMap(_) | Self::OnlyPerfMap(_) => Kind::Jit,
+            Self::NoPerfMap(_)
+            | Self::OnlyPerfMap(_)
+            | Self::NoJitDump(_)
+            | Self::NotInJitDump(_) => Kind::Jit,
             Self::StaleDump | Self::OtherBuild => Kind::Stale,
-            Self::EqualFits | Self::SeveralFiles(_) | Self::Namesakes | Self::ReusedAddress(_) => {
-                Kind::Ambiguous
-            }
+            Self::EqualFits
+            | Self::SeveralFiles(_)
+            | Self::Namesakes
+            | Self::ReusedAddress(_)
+            | Self::UntimedJitDump => Kind::Ambiguous,
         }
     }
 }

@@ -22,6 +22,7 @@ use crate::text::file_name;
 pub(crate) use files::CodeFile;
 use gap::{Gap, Kind};
 pub(crate) use hidden_callers::{HiddenCaller, HiddenCallers};
+pub(crate) use search::find_jit_dump;
 pub(crate) use search::is_of_other_kernel;
 pub(crate) use symbolize::symbolize;
 
@@ -77,7 +78,7 @@ impl Placement {
                 format!(
                     "{}+{:#x}",
                     file_name(self.files[function.file].mapped.shown_path()),
-                    symbol.start.0
+                    self.files[function.file].shown_address(symbol).0
                 )
             }
             Some(symbol) => demangle(&symbol.name).into_owned(),

@@ -71,7 +71,9 @@ impl<'a> FileUnwinder<'a> {
         }
         match mapped.contents {
             Contents::Compiled => {}
-            Contents::Anonymous { .. } if !is_by_art => return Ok(Rule::FramePointer),
+            Contents::Anonymous { .. } | Contents::JitDump { .. } if !is_by_art => {
+                return Ok(Rule::FramePointer);
+            }
             _ => return Err(Ending::NoUnwindRule),
         }
         match self.tables(location) {

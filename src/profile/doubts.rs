@@ -113,9 +113,11 @@ fn other_isa(dump: &Dump, recordings: &[Recording], placement: &Placement) -> Op
 
 /// Which files were not used, and which were used without proof.
 pub(super) fn about_files(placement: &Placement, inputs: &Inputs) -> IndexSet<Diagnostic> {
-    let mut diagnostics: IndexSet<_> = unverified(placement).collect();
+    let mut diagnostics: IndexSet<_> = unverified(placement).chain(stripped(placement)).collect();
     let is_used = |path: &std::path::Path| placement.files.iter().any(|it| it.path() == Some(path));
     for file in &placement.files {
+        diagnostics
+            .extend(file.jit_flaw.clone().map(|(path, flaw)| Diagnostic::JitDump(path, flaw)));
         let replaced = file.path().is_some();
         // A namesake that lost to the right file is no news, unless the user passed it.
         if let Some((path, mismatch)) = file.rejected.first().cloned()
@@ -144,6 +146,25 @@ pub(super) fn about_files(placement: &Placement, inputs: &Inputs) -> IndexSet<Di
         }
     }
     diagnostics
+}
+
+/// The native files whose nameless functions have enough samples to matter.
+fn stripped(placement: &Placement) -> Option<Diagnostic> {
+    const NOTICEABLE: f64 = 5.0;
+    let mut nameless = vec![0; placement.files.len()];
+    for placed in &placement.symbols {
+        if placed.symbol.as_ref().is_some_and(|symbol| symbol.name.is_empty()) {
+            nameless[placed.file] += placed.costs.samples();
+        }
+    }
+    let all = placement.symbols.iter().map(|placed| placed.costs.samples()).sum();
+    let files = placement.files.iter().zip(nameless).filter(|&(file, samples)| {
+        percent(samples, all) >= NOTICEABLE
+            && file.kind() == Kind::Native
+            && !file.mapped.path.starts_with('[')
+    });
+    let paths: IndexSet<_> = files.map(|(file, _)| file.mapped.path.clone()).collect();
+    (!paths.is_empty()).then(|| Diagnostic::Stripped(Vec::from_iter(paths)))
 }
 
 fn unverified(placement: &Placement) -> impl Iterator<Item = Diagnostic> + use<> {

@@ -8,11 +8,11 @@ use super::id::FunctionId;
 use super::model::Profile;
 use super::record::Record;
 use super::stacks::Call;
-use crate::code::Identity;
+use crate::code::{Identity, Ordinal};
 use crate::costs::Costs;
 use crate::diagnostic::explain_gap;
 use crate::graph::{Address, Origin, Symbol};
-use crate::names::{DEDUPED, brief, labels, shown_file};
+use crate::names::{DEDUPED, Tier, brief, labels, shown_file};
 use crate::placement::gap::{Gap, Kind};
 use crate::placement::{self, CodeFile, Outcome};
 use crate::recording::Contents;
@@ -129,7 +129,17 @@ impl<'p> Function<'p> {
     }
 
     pub(crate) fn address(self) -> Address {
-        self.symbol().map_or(Address(0), |symbol| symbol.start)
+        self.symbol().map_or(Address(0), |symbol| self.code_file().shown_address(symbol))
+    }
+
+    /// Which of a JIT's compilers made it, where its name says.
+    pub(crate) fn tier(self) -> Option<&'p str> {
+        Tier::of(self.name()).map(Tier::name)
+    }
+
+    /// Which of a jitdump's compilations of its function it is.
+    pub(crate) fn ordinal(self) -> Option<Ordinal> {
+        self.code_file().found()?.ordinal(self.symbol()?)
     }
 
     /// The compilations of the dump that have its code.
@@ -158,7 +168,7 @@ impl<'p> Function<'p> {
 
     /// Whether ART compiled it.
     pub(crate) fn is_managed(self) -> bool {
-        self.code_file().kind().is_compiled_java()
+        self.code_file().is_managed()
     }
 
     /// The bytes that must be decoded for its graph. A dumped one has been parsed by now.

@@ -8,8 +8,9 @@ use rayon::prelude::*;
 
 use crate::code::Locator;
 use crate::dump::Dump;
+use crate::placement::find_jit_dump;
 use crate::placement::unwinding::FileUnwinder;
-use crate::recording::{Filter, NewUnwinder, Recording};
+use crate::recording::{Filter, FindJitDump, NewUnwinder, Recording};
 
 /// The files to read, and which of their samples to use.
 #[derive(Clone, Debug, Default)]
@@ -60,7 +61,10 @@ impl Inputs {
         let new_unwinder: NewUnwinder =
             &|recording| Box::new(FileUnwinder::new(recording, locator));
         let unwinding = everything.then_some(new_unwinder);
-        let read = |path: &PathBuf| Recording::read(path, &self.filter, unwinding);
+        // ART's own dump knows more of its JIT's code than a jitdump does.
+        let find: FindJitDump = &|map| find_jit_dump(map, locator);
+        let find = self.dump.is_none().then_some(find);
+        let read = |path: &PathBuf| Recording::read(path, &self.filter, unwinding, find);
         let (recordings, dump) = rayon::join(
             || self.recordings.par_iter().map(read).collect::<Vec<_>>(),
             || self.dump.as_ref().map(|path| Dump::open(path, everything, progress)).transpose(),

@@ -24,6 +24,8 @@ pub(super) struct Attr {
     pub(super) user_frames: UserFrames,
     /// The most addresses that the kernel puts in a call chain.
     pub(super) depth_limit: usize,
+    /// Whether its times are by `CLOCK_MONOTONIC` (`perf record -k mono`).
+    pub(super) is_monotonic: bool,
     /// A bit for each register of user space that its samples hold.
     pub(super) user_registers: u64,
     /// Whether a word of counters for each branch follows the branch stack.
@@ -62,7 +64,11 @@ impl Attr {
         const BRANCH_COUNTERS: u64 = 1 << 19;
         const DEFAULT_DEPTH_LIMIT: u16 = 127;
         let depth_limit = bytes.get(108..).and_then(|field| Cursor(field).u16());
+        const CLOCK_MONOTONIC: u32 = 1;
+        let clock = bytes.get(92..).and_then(|field| Cursor(field).u32());
         Some(Self {
+            is_monotonic: attr.flags.contains(AttrFlags::USE_CLOCKID)
+                && clock == Some(CLOCK_MONOTONIC),
             user_frames,
             user_registers: bytes.get(80..).and_then(|field| Cursor(field).u64()).unwrap_or(0),
             counts_at_branches: Cursor(&plain[72..]).u64()? & BRANCH_COUNTERS != 0,

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::features::Features;
 use super::stored_symbols::StoredFile;
 use crate::graph::{Address, FileOffset, Symbol, covering};
-use crate::text::{decode, file_name, perf_map_pid};
+use crate::text::{decode, file_name, is_jit_dump, perf_map_pid};
 
 /// A position in a mapped file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -74,6 +74,10 @@ pub(crate) enum Contents {
     Dex,
     /// JIT code with symbols from simpleperf.
     Jit,
+    /// The code that a process has written to its jitdump.
+    JitDump {
+        pid: u32,
+    },
     /// Memory of one process, whose code a perf map may name.
     Anonymous {
         pid: u32,
@@ -327,6 +331,7 @@ fn classify<'a>(map: &'a Map, features: &Features) -> (&'a [u8], Contents, u64) 
             (&map.path, Contents::Jit, map.range.start)
         }
         Some(DSO_DEX_FILE) => (&map.path, Contents::Dex, map.offset),
+        _ if is_jit_dump(file_name(&decode(path))) => (path, Contents::JitDump { pid: map.pid }, 0),
         _ if is_anonymous(&decode(path)) => {
             (path, Contents::Anonymous { pid: map.pid }, map.range.start)
         }

@@ -15,6 +15,7 @@ mod features;
 mod files;
 mod filter;
 mod huge_pages;
+mod jit_code;
 mod kernel;
 mod map_index;
 mod maps;
@@ -48,6 +49,8 @@ pub(crate) use events::{Cores, RecordedEvent};
 pub(crate) use features::WallClock;
 pub(crate) use files::{Contents, Inode, Location, MappedFile};
 pub use filter::Filter;
+use jit_code::MappedDump;
+pub(crate) use jit_code::{CodeLoad, DumpMap, FindJitDump, JitLog, Lookup};
 pub(crate) use kernel::Kernel;
 use processes::Process;
 pub(crate) use processes::Runtime;
@@ -70,6 +73,8 @@ pub(crate) struct Recording {
     /// From its first sample to its last.
     pub(crate) duration: Duration,
     pub(crate) processes: FxHashMap<u32, Process>,
+    /// By the process that mapped them.
+    pub(crate) jit_dumps: FxHashMap<u32, Vec<MappedDump>>,
     pub(crate) threads: Vec<Thread>,
     pub(crate) events: Vec<RecordedEvent>,
     pub(crate) files: Vec<Arc<MappedFile>>,
@@ -100,8 +105,10 @@ impl Recording {
         path: &Path,
         filter: &Filter,
         unwinding: Option<NewUnwinder>,
+        find_jit_dump: Option<FindJitDump>,
     ) -> Result<Self> {
-        Self::read_unnamed(path, filter, unwinding).with_context(|| path.display().to_string())
+        Self::read_unnamed(path, filter, unwinding, find_jit_dump)
+            .with_context(|| path.display().to_string())
     }
 
     pub(crate) fn is_copy_of(&self, other: &Self) -> bool {
@@ -122,7 +129,7 @@ impl Recording {
             Contents::Jit => Some(Runtime::Art),
             // An app's process also hosts the JITs of its libraries, whose maps simpleperf stores.
             Contents::Anonymous { .. } if !file.symbols.is_empty() => None,
-            Contents::Anonymous { pid } => {
+            Contents::Anonymous { pid } | Contents::JitDump { pid } => {
                 Runtime::of_path(&file.path).or_else(|| self.processes.get(&pid)?.runtime)
             }
             _ => None,
@@ -147,9 +154,14 @@ impl Recording {
         });
     }
 
-    fn read_unnamed(path: &Path, filter: &Filter, unwinding: Option<NewUnwinder>) -> Result<Self> {
+    fn read_unnamed(
+        path: &Path,
+        filter: &Filter,
+        unwinding: Option<NewUnwinder>,
+        find_jit_dump: Option<FindJitDump>,
+    ) -> Result<Self> {
         let (input, limit) = container::open(path)?;
-        let read = Self::parse(path, &input, limit, filter, unwinding);
+        let read = Self::parse(path, &input, limit, filter, unwinding, find_jit_dump);
         let is_whole = read.as_ref().is_ok_and(|it| !it.warnings.iter().any(|it| it.is_damage()));
         ensure!(
             is_whole || !container::has_crlf_line_ends(&input),
@@ -165,10 +177,11 @@ impl Recording {
         expansion_limit: u64,
         filter: &Filter,
         unwinding: Option<NewUnwinder>,
+        find_jit_dump: Option<FindJitDump>,
     ) -> Result<Self> {
         let container = Container::new(input, expansion_limit)?;
         let with_chains = unwinding.is_some();
-        let mut survey = Survey::take(&container, with_chains)?;
+        let mut survey = Survey::take(&container, with_chains, find_jit_dump)?;
         let outline = Self {
             path: path.to_owned(),
             machine: survey.machine.take(),
@@ -177,6 +190,7 @@ impl Recording {
             wall_clock: survey.wall_clock,
             duration: survey.parts.duration(),
             processes: std::mem::take(&mut survey.processes),
+            jit_dumps: std::mem::take(&mut survey.jit_dumps),
             files: survey.files.clone(),
             ..Self::default()
         };

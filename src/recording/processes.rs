@@ -36,7 +36,7 @@ impl Runtime {
             "libjvm" => Some(Self::HotSpot),
             "libcoreclr" | "memfd:doublemapper" => Some(Self::DotNet),
             "python" | "libpython" => Some(Self::Python),
-            "wasmtime" | "libwasmtime" => Some(Self::Wasmtime),
+            "wasmtime" | "libwasmtime" | "_libwasmtime" => Some(Self::Wasmtime),
             _ => None,
         }
     }

@@ -21,6 +21,7 @@ use super::events::{self, RecordedEvent};
 use super::features::{Features, WallClock};
 use super::files::{Files, Inode, KERNEL_FILE, Map, MappedFile};
 use super::huge_pages;
+use super::jit_code::{self, FindJitDump, MappedDump};
 use super::kernel::Kernel;
 use super::parts::Parts;
 use super::processes::{self, Process};
@@ -52,6 +53,7 @@ pub(super) struct Survey {
     pub(super) family: Option<Family>,
     pub(super) host: Option<String>,
     pub(super) processes: FxHashMap<u32, Process>,
+    pub(super) jit_dumps: FxHashMap<u32, Vec<MappedDump>>,
     pub(super) wall_clock: Option<WallClock>,
     pub(super) lost: u64,
     pub(super) damage: Option<Warning>,
@@ -74,7 +76,11 @@ impl Survey {
         }
     }
 
-    pub(super) fn take(container: &Container, with_chains: bool) -> Result<Self> {
+    pub(super) fn take(
+        container: &Container,
+        with_chains: bool,
+        find_jit_dump: Option<FindJitDump>,
+    ) -> Result<Self> {
         let mut walk = Walk {
             attrs: container.attrs.clone(),
             features: container.features.clone(),
@@ -129,6 +135,9 @@ impl Survey {
             (kernel.build_id, kernel.release) =
                 (kernel.build_id.take().or(listed), features.kernel_release);
         }
+        let is_monotonic = by_time && attrs.iter().any(|attr| attr.is_monotonic);
+        let jit_dumps = find_jit_dump
+            .map(|find| jit_code::add_loads(&mut changes, &files, &processes, is_monotonic, find));
         let is_unwound = features.by_simpleperf && features.asks_for_unwinding
             || attrs.iter().any(Attr::copies_stack);
         Ok(Self {
@@ -140,6 +149,7 @@ impl Survey {
             parts,
             kernel: walk.kernel,
             processes,
+            jit_dumps: jit_dumps.unwrap_or_default(),
             host: features.host,
             timeline: Timeline::new(changes),
             by_time,

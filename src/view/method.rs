@@ -68,7 +68,7 @@ impl<'p> MethodView<'p> {
         };
         let doubt = if method.is_unverified() { ", unverified" } else { "" };
         let name = method.obfuscated_name().map(|name| format!("{name} in ")).unwrap_or_default();
-        format!("{name}{} at {:#x}, {isa}, {origin}{doubt}", method.file_name(), method.address().0)
+        format!("{name}{}, {isa}, {origin}{doubt}", self.row().which_code())
     }
 
     pub(crate) fn figures(self, part: &Costs) -> Figures<'p> {

@@ -132,6 +132,19 @@ impl<'p> FunctionRow<'p> {
         self.function.names().iter().map(String::as_str).filter(move |alias| *alias != name)
     }
 
+    /// What tells it from other code of its name: `base.odex at 0x2920`, and before that a JIT's
+    /// `optimized (TurboFan), compilation 3 of 4`.
+    pub(crate) fn which_code(self) -> String {
+        let function = self.function;
+        let ordinal = function.ordinal().filter(|ordinal| ordinal.of > 1);
+        let parts = [
+            function.tier().map(str::to_owned),
+            ordinal.map(|it| format!("compilation {} of {}", it.number, it.of)),
+            Some(format!("{} at {:#x}", function.file_name(), function.address().0)),
+        ];
+        Vec::from_iter(parts.into_iter().flatten()).join(", ")
+    }
+
     pub(crate) fn label(self) -> String {
         match self.name() {
             name if name == self.function.name() => self.function.label(),

@@ -174,6 +174,9 @@ fn the_remedy_for_jit_code_fits_the_runtime() {
     for (program, without_map, with_map) in [
         ("/app/node", "--perf-basic-prof", "--perf-prof"),
         ("/jdk/libjvm.so", "-XX:+DumpPerfMapAtExit", "libperf-jvmti.so"),
+        ("/dotnet/libcoreclr.so", "DOTNET_PerfMapEnabled=3", "DOTNET_PerfMapEnabled=1"),
+        ("/app/python3.13", "perf_jit", "perf_jit"),
+        ("/app/wasmtime", "--profile=perfmap", "--profile=jitdump"),
         ("/apex/libart.so", "--generate-debug-info", "--cfg"),
     ] {
         let sandbox = built("", &in_jit_code(program));

@@ -17,6 +17,7 @@ mod identity;
 mod imports;
 mod instructions;
 mod java;
+mod jitdump;
 mod kernel;
 mod mapping;
 mod matching;
@@ -34,6 +35,7 @@ mod recovery;
 mod report;
 mod source_text;
 mod stacks;
+mod stripped;
 mod unwinding;
 mod variants;
 

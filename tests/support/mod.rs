@@ -6,6 +6,7 @@ pub mod cfg;
 pub mod dump;
 pub mod expected;
 pub mod frames;
+pub mod jitdump;
 mod json;
 pub mod recording;
 
@@ -78,8 +79,11 @@ impl Sandbox {
 
     pub fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_perf2cfg"));
-        for name in ["COLUMNS", "NO_COLOR", "CLICOLOR", "CLICOLOR_FORCE", "PERF_BUILDID_DIR"] {
+        for name in ["COLUMNS", "NO_COLOR", "CLICOLOR", "CLICOLOR_FORCE"] {
             command.env_remove(name);
+        }
+        for cache in ["PERF_BUILDID_DIR", "DEBUGINFOD_CACHE_PATH", "XDG_CACHE_HOME"] {
+            command.env_remove(cache);
         }
         command.args(args).current_dir(self.0.path()).env("HOME", self.path("home"));
         command

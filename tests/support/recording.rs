@@ -17,6 +17,7 @@ pub const CPU_CLOCK: (u32, u64) = (1, 0);
 /// Attr flags.
 pub const USER_ONLY: u64 = 1 << 5;
 pub const PRECISE: u64 = 2 << 15;
+pub const MONOTONIC: u64 = 1 << 25;
 pub const WRITE_BACKWARD: u64 = 1 << 27;
 pub const DEFER_CALLCHAIN: u64 = 1 << 38;
 /// The `misc` field of a sample.
@@ -297,6 +298,8 @@ impl Recording {
                 self.user_registers,
             ]);
             attr.resize(ATTR as usize, 0);
+            // The id of the clock.
+            attr[92] = u8::from(flags & MONOTONIC != 0);
             body.extend([attr, words(&[HEADER + 8 * number, 8])].concat());
         }
         let data = HEADER + body.len() as u64;

@@ -1,19 +1,21 @@
 //! Finds the files that a recording may mean. Whether one is the file that ran is decided elsewhere.
 //!
 //! A recording may come from anyone. A path in it only ever leads to a regular file that proves
-//! to be an ELF file, an APK, a vdex or a perf map, and `..` never leaves the folder that is searched.
+//! to be an ELF file, an APK, a vdex, a jitdump or a perf map, and `..` never leaves the folder
+//! that is searched.
 
 mod open;
 mod tree;
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use object::Object;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Elf;
+use super::jitdump::JitDump;
 use super::kallsyms::Kallsyms;
 use crate::files::path_from_bytes;
 pub(super) use open::open_elf;
@@ -32,6 +34,10 @@ pub(crate) struct Locator {
     build_id_cache: Option<PathBuf>,
     /// The kernel's symbols, if the user gave them.
     pub(crate) kallsyms: Option<Arc<Kallsyms>>,
+    /// Where debuginfod's clients keep what they have downloaded.
+    debuginfod_caches: Vec<PathBuf>,
+    /// Each is needed twice: for its loads while a recording is read, and later for its code.
+    jit_dumps: Mutex<FxHashMap<PathBuf, Option<Arc<JitDump>>>>,
 }
 
 pub(crate) struct Candidate {
@@ -72,6 +78,8 @@ impl Locator {
         Self {
             trees: roots.into_iter().map(|root| Tree::new(root, DEEPEST)).collect(),
             beside: beside.into_iter().map(|root| Tree::new(root, 1)).collect(),
+            debuginfod_caches: debuginfod_caches(),
+            jit_dumps: Mutex::default(),
             build_id_cache: configured.or_else(|| Some(std::env::home_dir()?.join(".debug"))),
             kallsyms: None,
         }
@@ -98,8 +106,10 @@ impl Locator {
         });
         let on_this_machine = (self.cached(wanted.build_id, &["elf", "vdso", ""]).into_iter())
             .chain(wanted.path.is_absolute().then(|| wanted.path.clone()))
+            .chain(self.downloaded(wanted.build_id, "executable"))
             .chain(self.cached(wanted.build_id, &["debug"]))
             .chain(wanted.build_id.and_then(system_debug_file))
+            .chain(self.downloaded(wanted.build_id, "debuginfo"))
             .map(|path| (Origin::ThisMachine, 0, path));
         let mut seen = FxHashSet::default();
         let paths = given.chain(beside).chain(on_this_machine);
@@ -143,7 +153,8 @@ impl Locator {
                 has(&file, ".debug_info") || has(&file, ".symtab") && !has(&object, ".symtab")
             })
         };
-        let paths = linked.chain(self.cached(id, &["debug"])).chain(system).chain(in_trees);
+        let paths = linked.chain(self.cached(id, &["debug"])).chain(system);
+        let paths = paths.chain(self.downloaded(id, "debuginfo")).chain(in_trees);
         paths.filter_map(|path| open_elf(&path)).find(|debug| adds(debug) && belongs(debug))
     }
 
@@ -160,6 +171,22 @@ impl Locator {
         let mut paths = self.files_named(format!("/tmp/perf-{pid}.map").as_ref());
         paths.push(format!("/data/misc/trace/perf-{pid}.map").into());
         paths
+    }
+
+    /// The files that could be the jitdump of a process. While a container runs, its files can be
+    /// seen from outside.
+    pub(crate) fn jit_dumps(&self, recorded: &Path, pid: u32) -> Vec<PathBuf> {
+        let mut paths = self.files_named(recorded);
+        paths.extend(below(format!("/proc/{pid}/root").as_ref(), recorded));
+        paths.retain(|path| path.is_file());
+        paths
+    }
+
+    /// `is_by_art` counts only the first time that `path` is opened.
+    pub(crate) fn open_jit_dump(&self, path: &Path, is_by_art: bool) -> Option<Arc<JitDump>> {
+        let mut opened = self.jit_dumps.lock().unwrap_or_else(PoisonError::into_inner);
+        let open = || JitDump::open(path, is_by_art).map(Arc::new);
+        opened.entry(path.to_owned()).or_insert_with(open).clone()
     }
 
     /// Where a file that has no build id could be, the likeliest place first.
@@ -179,14 +206,19 @@ impl Locator {
         self.trees.iter().chain(&self.beside).flat_map(Tree::files)
     }
 
+    /// The files with this name that debuginfod's clients have fetched for a build id. An empty one
+    /// only says that no server had it.
+    fn downloaded(&self, id: Option<&[u8]>, name: &str) -> impl Iterator<Item = PathBuf> {
+        let entries = forms_of(id).flat_map(move |id| {
+            self.debuginfod_caches.iter().map(move |cache| cache.join(hex(id)).join(name))
+        });
+        entries.filter(|path| path.metadata().is_ok_and(|file| file.len() > 0))
+    }
+
     /// The files with these names in perf's cache for a build id. An empty name is the entry
     /// itself, which older versions make a file.
     fn cached(&self, id: Option<&[u8]>, names: &[&str]) -> Vec<PathBuf> {
-        // perf pads short ids in some versions and not in others.
-        let forms = id.into_iter().flat_map(|id| {
-            [id.len(), 16, 8].map(|length| id.get(..length).filter(|short| same_build(short, id)))
-        });
-        let entries = forms.filter_map(|id| by_build_id(self.build_id_cache.as_ref()?, id?));
+        let entries = forms_of(id).filter_map(|id| by_build_id(self.build_id_cache.as_ref()?, id));
         entries
             .flat_map(|entry| {
                 names
@@ -195,6 +227,25 @@ impl Locator {
             })
             .collect()
     }
+}
+
+/// perf pads short ids in some versions and not in others.
+fn forms_of(id: Option<&[u8]>) -> impl Iterator<Item = &[u8]> {
+    let forms = id.into_iter().flat_map(|id| {
+        [id.len(), 16, 8].map(|length| id.get(..length).filter(|short| same_build(short, id)))
+    });
+    forms.flatten()
+}
+
+fn debuginfod_caches() -> Vec<PathBuf> {
+    let variable = |name| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+    let caches = [variable("XDG_CACHE_HOME"), std::env::home_dir().map(|home| home.join(".cache"))];
+    let caches = caches.into_iter().flatten().map(|cache| cache.join("debuginfod_client"));
+    variable("DEBUGINFOD_CACHE_PATH").into_iter().chain(caches).collect()
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn shared_tail(a: &Path, b: &Path) -> usize {
@@ -208,6 +259,5 @@ pub(super) fn system_debug_file(id: &[u8]) -> Option<PathBuf> {
 
 fn by_build_id(root: &Path, id: &[u8]) -> Option<PathBuf> {
     let (first, rest) = id.split_first()?;
-    let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
-    Some(root.join(".build-id").join(format!("{first:02x}")).join(rest))
+    Some(root.join(".build-id").join(format!("{first:02x}")).join(hex(rest)))
 }

@@ -6,13 +6,13 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::image::Image;
 use super::walk::Found;
-use crate::code::Binary;
 use crate::graph::{Address, Flow, Graph, Offset, Target};
 use crate::isa::Kind;
 
 /// `graph` has its blocks and loops. Returns indices of instructions.
-pub(super) fn in_loops(binary: &Binary, graph: &Graph, found: &Found) -> Vec<usize> {
+pub(super) fn in_loops(image: &dyn Image, graph: &Graph, found: &Found) -> Vec<usize> {
     let mut ways_in = vec![0; graph.blocks.len()];
     for block in &graph.blocks {
         block.successors.iter().chain(&block.handlers).for_each(|&to| ways_in[to] += 1);
@@ -44,10 +44,10 @@ pub(super) fn in_loops(binary: &Binary, graph: &Graph, found: &Found) -> Vec<usi
     }
     let never_returns = |(callee, uses): &(Address, Uses)| {
         !uses.in_loops.is_empty()
-            && binary.returns(*callee).map_or(uses.ends_code && !uses.is_continued, |it| !it)
+            && image.returns(*callee).map_or(uses.ends_code && !uses.is_continued, |it| !it)
     };
     let calls = callees.into_iter().filter(never_returns).flat_map(|(_, uses)| uses.in_loops);
-    calls.chain(stack_retries(binary, graph)).collect()
+    calls.chain(stack_retries(image, graph)).collect()
 }
 
 /// How a function calls one callee.
@@ -63,7 +63,7 @@ struct Uses {
 }
 
 /// A Go function that finds its stack too small calls `morestack`, and then starts again.
-fn stack_retries(binary: &Binary, graph: &Graph) -> impl Iterator<Item = usize> {
+fn stack_retries(image: &dyn Image, graph: &Graph) -> impl Iterator<Item = usize> {
     let retries = graph.blocks.iter().filter_map(|block| {
         let flow = |index: &usize| graph.instructions[*index].flow;
         let last = block.instructions.last()?;
@@ -72,6 +72,6 @@ fn stack_retries(binary: &Binary, graph: &Graph) -> impl Iterator<Item = usize> 
         restarts.then_some(*last)
     });
     let retries: FxHashSet<_> = retries.collect();
-    let is_go = !retries.is_empty() && binary.is_go();
+    let is_go = !retries.is_empty() && image.is_go();
     retries.into_iter().filter(move |_| is_go)
 }

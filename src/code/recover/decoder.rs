@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use crate::code::Binary;
+use super::image::Image;
 use crate::code::calls::never_returns;
 use crate::graph::{Address, ColdParts, Flow, Instruction, Isa, Offset, Symbol, Target};
 use crate::isa::{self, Disassembler, Kind, Register, patches};
 use crate::names::demangle;
 
 pub(super) struct Decoder<'a> {
-    pub(super) binary: &'a Binary,
+    pub(super) image: &'a dyn Image,
     pub(super) isa: Isa,
     pub(super) thumb: bool,
     pub(super) start: Address,
@@ -32,24 +32,24 @@ pub(super) struct Decoded {
 }
 
 pub(super) fn with<T>(
-    binary: &Binary,
+    image: &dyn Image,
     function: &Symbol,
     cold_parts: &ColdParts,
     work: impl FnOnce(Decoder) -> T,
 ) -> Option<T> {
-    let (isa, thumb, start) = (binary.elf.isa, binary.is_thumb(function.start), function.start);
+    let (isa, thumb, start) = (image.isa(), image.is_thumb(function.start), function.start);
     let mut code = std::borrow::Cow::Borrowed(
-        binary.code(function).filter(|_| function.size <= super::LARGEST_FUNCTION)?,
+        image.code(function).filter(|_| function.size <= super::LARGEST_FUNCTION)?,
     );
     for part in cold_parts.all() {
         code.to_mut().resize(part.offset.index(), 0);
-        code.to_mut().extend(binary.code(&part.symbol)?);
+        code.to_mut().extend(image.code(&part.symbol)?);
     }
     let code = &code[..];
     Disassembler::with(isa, thumb, code, |disassembler| {
         let size = function.size;
         work(Decoder {
-            binary,
+            image,
             isa,
             thumb,
             start,
@@ -90,7 +90,7 @@ impl Decoder<'_> {
         std::iter::once(0..self.size as usize).chain(cold)
     }
     pub(super) fn is_mode_guessed(&self) -> bool {
-        self.isa == Isa::Arm && self.binary.symbols.at(self.start).is_none()
+        self.isa == Isa::Arm && !self.image.states_mode(self.start)
     }
 
     /// What an ARM instruction at `offset` sees in the pc when it addresses data.
@@ -136,10 +136,10 @@ impl Decoder<'_> {
         let (destination, name) = match (address, slot) {
             _ if !is_named => (None, None),
             (Some(address), _) => {
-                (local.is_none().then_some(address), self.binary.name_of_code(address))
+                (local.is_none().then_some(address), self.image.name_of_code(address))
             }
             (None, Some(slot)) => {
-                (Some(self.binary.code_in_slot(slot)), self.binary.name_in_slot(slot))
+                (Some(self.image.code_in_slot(slot)), self.image.name_in_slot(slot))
             }
             (None, None) => (None, None),
         };
@@ -163,9 +163,9 @@ impl Decoder<'_> {
         if (self.isa, jump.flow) != (Isa::Arm64, Flow::Jump(Target::Outside)) {
             return false;
         }
-        let (elf, here) = (&self.binary.elf, self.address_of(jump.offset));
-        elf.is_oat()
-            || elf.number_at(target, 8).is_some_and(|code| patches::is_thunk(here, target, code))
+        let (image, here) = (self.image, self.address_of(jump.offset));
+        image.is_managed()
+            || image.number_at(target, 8).is_some_and(|code| patches::is_thunk(here, target, code))
     }
 
     /// The address that an instruction forms from the pc, and how many bytes it reads there.
@@ -192,7 +192,7 @@ impl Decoder<'_> {
 
     fn x86_width(&self, instruction: &Instruction) -> usize {
         // In ART's x86 code, everything from the first constant on is data.
-        if self.binary.elf.is_oat() {
+        if self.image.is_managed() {
             self.code.len()
         } else {
             usize::from(instruction.kind() != Kind::Address)
@@ -220,7 +220,7 @@ impl Decoder<'_> {
         let has_vector = (0..2).filter_map(|at| operation.register(at)).any(Register::is_vector);
         let is_constant =
             (has_vector || is_x87 || memory.scale == 4) && !operation.mentions(Register::SP);
-        (self.binary.elf.is_oat() && is_long && follows_code && is_constant)
+        (self.image.is_managed() && is_long && follows_code && is_constant)
             .then(|| (address, self.x86_width(instruction)))
     }
 

@@ -12,6 +12,7 @@ mod bounds;
 mod dead_ends;
 mod decoder;
 mod history;
+mod image;
 mod loops;
 mod switches;
 mod tables;
@@ -20,12 +21,12 @@ mod walk;
 
 use rustc_hash::FxHashMap;
 
-use super::eh_frame::EhFrame;
-use super::{Binary, Recovered};
+use super::Recovered;
 use crate::graph::{Address, ColdParts, Flow, Graph, Offset, Origin, Symbol, Target};
 use crate::isa::Kind;
 use blocks::Transfers;
 use decoder::Decoder;
+pub(super) use image::Image;
 pub(super) use walk::Exit;
 use walk::{Follow, Found};
 
@@ -33,20 +34,20 @@ use walk::{Follow, Found};
 pub(super) const LARGEST_FUNCTION: u32 = 4 << 20;
 
 pub(super) fn function(
-    binary: &Binary,
+    image: &dyn Image,
     function: &Symbol,
     sampled: &[Offset],
 ) -> Option<Recovered> {
-    let cold_parts = binary.cold_parts(function);
+    let cold_parts = image.cold_parts(function);
     let read = |policy: Follow| {
-        decoder::with(binary, function, &cold_parts, |mut decoder| {
+        decoder::with(image, function, &cold_parts, |mut decoder| {
             let (instructions, found) = walk::walk(&mut decoder, policy, sampled);
             let graph = Graph {
-                isa: binary.elf.isa,
+                isa: image.isa(),
                 origin: Origin::MachineCode,
-                managed: binary.elf.is_oat(),
+                managed: image.is_managed(),
                 by_jit: None,
-                fixed_addresses: binary.elf.fixed_addresses.clone(),
+                fixed_addresses: image.fixed_addresses(),
                 cold_parts: cold_parts.clone(),
                 settled_hash: None,
                 blocks: Vec::new(),
@@ -68,7 +69,7 @@ pub(super) fn function(
 
     structure(&mut graph, &transfers);
     if !graph.loops.is_empty() && !graph.managed {
-        let dead_ends = dead_ends::in_loops(binary, &graph, &found);
+        let dead_ends = dead_ends::in_loops(image, &graph, &found);
         if !dead_ends.is_empty() {
             transfers.dead_ends.extend(dead_ends);
             structure(&mut graph, &transfers);
@@ -78,14 +79,17 @@ pub(super) fn function(
 }
 
 /// The direct calls and jumps that leave `code`, which is taken by itself.
-pub(super) fn exits(binary: &Binary, code: &Symbol) -> Vec<Exit> {
+pub(super) fn exits(image: &dyn Image, code: &Symbol) -> Vec<Exit> {
     let walk = |mut decoder: Decoder| walk::walk(&mut decoder, Follow::ComparedTables, &[]).1.exits;
-    decoder::with(binary, code, &ColdParts::default(), walk).unwrap_or_default()
+    decoder::with(image, code, &ColdParts::default(), walk).unwrap_or_default()
 }
 
 /// The targets of the jumps that leave `function`, or `None` if it may also return by itself.
-pub(super) fn tail_calls_if_no_return(binary: &Binary, function: &Symbol) -> Option<Vec<Address>> {
-    decoder::with(binary, function, &ColdParts::default(), |mut decoder| {
+pub(super) fn tail_calls_if_no_return(
+    image: &dyn Image,
+    function: &Symbol,
+) -> Option<Vec<Address>> {
+    decoder::with(image, function, &ColdParts::default(), |mut decoder| {
         let (mut offset, mut targets, mut runs_off) = (Offset(0), Vec::new(), true);
         while offset.0 < function.size {
             let decoded = decoder.decode(offset);
@@ -114,7 +118,7 @@ fn find_transfers(decoder: &Decoder, function: &Symbol, graph: &Graph, found: &F
     add_detours(graph, &mut transfers);
     let mut landing_pads = Vec::new();
     if found.has_gaps && !graph.managed {
-        landing_pads = add_exceptions(decoder.binary, function, graph, &mut transfers);
+        landing_pads = add_exceptions(decoder.image, function, graph, &mut transfers);
     }
     if found.has_indirect_jumps {
         transfers.switches = switches::find(graph, decoder, found, &transfers, &landing_pads);
@@ -148,12 +152,12 @@ fn add_detours(graph: &Graph, transfers: &mut Transfers) {
 /// Joins calls to the code that catches their exceptions, and returns all landing pads. One that
 /// only cleans up never leads back into the function, so it gets no edges.
 fn add_exceptions(
-    binary: &Binary,
+    image: &dyn Image,
     function: &Symbol,
     graph: &Graph,
     transfers: &mut Transfers,
 ) -> Vec<usize> {
-    let Some(table) = EhFrame::read(&binary.elf) else { return Vec::new() };
+    let Some(table) = image.eh_frame() else { return Vec::new() };
     let offset_of = |at: Address| function.offset_of(at).or_else(|| graph.cold_parts.offset_of(at));
     let parts = graph.cold_parts.all().iter().map(|part| &part.symbol);
     let sites = ([function].into_iter().chain(parts))

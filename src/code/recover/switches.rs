@@ -158,7 +158,7 @@ impl Search<'_, '_> {
 
     fn leads_to_code(&self, table: &Table) -> bool {
         let first = table.target(0, self.decoder);
-        first.is_some_and(|address| self.decoder.binary.function_at(address).is_some())
+        first.is_some_and(|address| self.decoder.image.has_function_at(address))
     }
 
     /// Adds `jump` to those that go through `table`, if that leads into the function.
@@ -249,7 +249,7 @@ impl Search<'_, '_> {
             // One label alone is more likely dead code, beside a tail call.
             _ if orphans.len() < 2 => {}
             // Each of the linker's stubs is an orphan that jumps through a pointer.
-            _ if self.decoder.binary.is_among_stubs(self.decoder.start) => {}
+            _ if self.decoder.image.is_among_stubs(self.decoder.start) => {}
             [] if gotos.is_empty() => {}
             [] => switches.push(Switch::untabled(gotos, orphans, true)),
             [(jump, _)] if gotos.is_empty() => {

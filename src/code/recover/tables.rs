@@ -49,13 +49,13 @@ impl Table {
     }
 
     pub(super) fn target(&self, number: u32, decoder: &Decoder) -> Option<Address> {
-        let (elf, slot) = (&decoder.binary.elf, self.slot(number));
+        let (image, slot) = (decoder.image, self.slot(number));
         if self.holds_code {
             return Some(slot);
         }
-        let mut entry = elf.number_at(slot, self.width)?;
+        let mut entry = image.number_at(slot, self.width)?;
         if entry == 0 && self.holds_addresses() {
-            entry = decoder.binary.relocated(slot).map_or(0, |address| address.0);
+            entry = decoder.image.relocated(slot).map_or(0, |address| address.0);
         }
         let unused = 64 - 8 * self.width as u32;
         let entry = if self.signed { ((entry << unused) as i64 >> unused) as u64 } else { entry };

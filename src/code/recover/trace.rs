@@ -117,7 +117,7 @@ impl Trace<'_, '_, '_> {
 
     /// Code at a fixed address names its tables outright.
     fn constant(&self, number: i64) -> Value {
-        let is_address = self.decoder.binary.elf.fixed_addresses.contains(&(number as u64));
+        let is_address = self.decoder.image.fixed_addresses().contains(&(number as u64));
         if is_address { Value::Address(number as u64, None) } else { COMPUTED }
     }
 
@@ -256,7 +256,7 @@ impl Trace<'_, '_, '_> {
         if let Some((register, store)) = self.history.spilled(&memory, at) {
             return self.register(register, store);
         }
-        let (elf, width) = (&self.decoder.binary.elf, usize::from(memory.size));
+        let (image, width) = (self.decoder.image, usize::from(memory.size));
         let is_fixed = memory.base.is_none_or(|base| base == Register::PC);
         match self.address(at, memory) {
             Value::Address(start, Some(index)) if matches!(width, 1 | 2 | 4 | 8) => {
@@ -264,7 +264,7 @@ impl Trace<'_, '_, '_> {
                 Value::Entry(Table::at(start, width, signed || width == 4), index)
             }
             // ARM takes addresses, and distances to them, from literals.
-            Value::Address(literal, None) if is_fixed && self.decoder.isa == Isa::Arm => elf
+            Value::Address(literal, None) if is_fixed && self.decoder.isa == Isa::Arm => image
                 .number_at(Address(literal), 4)
                 .map_or(COMPUTED, |number| Value::Address(i64::from(number as i32) as u64, None)),
             Value::Address(_, None) if is_fixed => Value::Unknown(Destination::Outside),

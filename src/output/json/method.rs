@@ -17,6 +17,10 @@ pub(super) struct MethodJson<'a> {
     shared: bool,
     file: String,
     address: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tier: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    compilation: Option<u32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     cold_parts: Vec<ColdPartJson>,
     isa: &'a str,
@@ -156,6 +160,8 @@ impl<'a> MethodJson<'a> {
             shared: method.is_shared(),
             file: method.file(),
             address: method.address().0,
+            tier: method.tier(),
+            compilation: method.ordinal().map(|ordinal| ordinal.number),
             cold_parts: cold_parts.collect(),
             isa: graph.isa.name(),
             origin: graph.origin.name(),

@@ -76,9 +76,7 @@ fn write_match_table(page: &mut Page, view: View, matches: &[(FunctionRow, Figur
                 let inferred = if callee.approximate { " (inferred)" } else { "" };
                 (brief(&callee.total.key), format!("inlined in {}{inferred}", row.label()))
             }
-            None => {
-                (row.label(), format!("{} at {:#x}", function.file_name(), function.address().0))
-            }
+            None => (row.label(), row.which_code()),
         };
         vec![cells::primary(figures), Cell::name(name, PLAIN), title(remark)]
     });

@@ -1,6 +1,7 @@
 //! Finds on disk what describes each mapped file of a recording.
 
 mod compiled;
+mod jit_dumps;
 mod kernel;
 mod perf_maps;
 
@@ -16,6 +17,7 @@ use crate::code::{Identity, Locator, Mismatch, Rank};
 use crate::recording::{Contents, MappedFile, Recording};
 use crate::text::file_name;
 pub(super) use compiled::find_early;
+pub(crate) use jit_dumps::find_jit_dump;
 use kernel::KernelNames;
 pub(crate) use kernel::is_of_other_kernel;
 use perf_maps::PerfMaps;
@@ -44,6 +46,7 @@ pub(super) fn find_all(
         }
         _ => None,
     };
+    files.iter_mut().for_each(|file| jit_dumps::attach(file, recording, locator));
     let is_unnamed_kernel = |file: &CodeFile| {
         file.mapped.contents == Contents::Kernel && file.mapped.symbols.is_empty()
     };
