@@ -1,5 +1,6 @@
 //! Names for what a function calls: functions, linker stubs, and slots that the loader fills.
 
+use std::ops::Range;
 use std::sync::PoisonError;
 
 use object::{
@@ -23,6 +24,8 @@ pub(super) struct Imports {
     slots: Vec<(Address, Slot)>,
     /// The procedure linkage table, by address.
     stubs: Vec<Symbol>,
+    /// The addresses of all stubs, also of those whose layout is not known.
+    stub_sections: Vec<Range<u64>>,
 }
 
 impl Imports {
@@ -70,7 +73,10 @@ impl Imports {
                 if let Slot::Symbol(index) = slot { imported_name(&file, index) } else { None };
             Symbol { start, size, name: name.map(|name| name + "@plt").unwrap_or_default() }
         };
-        let mut imports = Self { stubs: stubs.map(stub).collect(), slots: relocations };
+        let stub_sections =
+            [".plt", ".plt.sec", ".plt.got"].into_iter().filter_map(extent).collect();
+        let mut imports =
+            Self { stubs: stubs.map(stub).collect(), slots: relocations, stub_sections };
         imports.slots.sort_by_key(|&(at, _)| at);
         imports
     }
@@ -174,9 +180,7 @@ impl Binary {
     }
 
     pub(super) fn is_among_stubs(&self, address: Address) -> bool {
-        let mut tables =
-            [".plt", ".plt.sec", ".plt.got"].iter().filter_map(|it| self.elf.section(it));
-        tables.any(|(start, bytes)| address.offset_in(start, bytes.len() as u32).is_some())
+        self.imports().stub_sections.iter().any(|section| section.contains(&address.0))
     }
 
     /// The function whose address the loader puts at `address`.
