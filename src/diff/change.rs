@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::pair::Pair;
-use super::stored::{Cost, Costs, Ratios, difference};
+use super::stored::{Cost, Costs, Method, Ratios, difference};
 use super::structure::Structure;
 use super::verdict::Verdict;
 
@@ -36,9 +36,18 @@ pub(crate) struct Change {
 impl Change {
     pub(super) fn new(pair: &Pair, event: &str, verdict: Option<Verdict>) -> Self {
         let mut overheads: BTreeMap<_, [Cost; 2]> = BTreeMap::new();
+        let is_mixed = Method::count_overheads_differently(pair.graphs(0).chain(pair.graphs(1)));
         for side in 0..2 {
-            for (kind, costs) in pair.graphs(side).flat_map(|method| &method.overheads) {
-                overheads.entry(kind.clone()).or_default()[side] += costs.of(event);
+            for method in pair.graphs(side) {
+                let kinds = match &method.sampled_overheads {
+                    Some(sampled) if is_mixed => sampled,
+                    _ => &method.overheads,
+                };
+                for (kind, costs) in
+                    kinds.iter().filter(|(kind, _)| !is_mixed || method.always_counts(kind))
+                {
+                    overheads.entry(kind.clone()).or_default()[side] += costs.of(event);
+                }
             }
         }
         let came_or_went = pair.absent_side().is_some() && verdict.is_some();

@@ -170,12 +170,30 @@ pub(super) struct Method {
     pub(super) ratios: Ratios,
     #[serde(default)]
     pub(super) overheads: BTreeMap<String, Costs>,
+    /// Older reports lack it, and their `overheads` are as sampled.
+    pub(super) sampled_overheads: Option<BTreeMap<String, Costs>>,
     #[serde(default)]
     pub(super) inlined: Vec<Inlined>,
     #[serde(default)]
     pub(super) loops: Vec<Loop>,
     /// Nine tenths of a report, and needed for few methods: a list of [`Block`], not yet parsed.
     pub(super) blocks: Box<RawValue>,
+}
+
+impl Method {
+    /// Whether `methods` come from reports that count overheads in different ways.
+    pub(super) fn count_overheads_differently<'a>(
+        methods: impl IntoIterator<Item = &'a Self>,
+    ) -> bool {
+        let mut ways = methods.into_iter().map(|method| method.sampled_overheads.is_some());
+        ways.next().is_some_and(|first| ways.any(|way| way != first))
+    }
+
+    /// Whether every report has this kind of overhead. Older ones know only a few without a dump.
+    pub(super) fn always_counts(&self, kind: &str) -> bool {
+        self.origin != "machine-code"
+            || matches!(kind, "call" | "frame" | "suspend-check" | "read-barrier" | "write-barrier")
+    }
 }
 
 #[derive(Deserialize)]

@@ -5,12 +5,15 @@
 
 pub(crate) mod bytecode;
 mod cold_parts;
+pub(crate) mod dataflow;
 mod depth_first;
 mod dispatch;
 mod edges;
 mod frames;
+mod native_overhead;
 mod overhead;
 pub(crate) mod patches;
+mod skid;
 mod symbol;
 mod vectors;
 

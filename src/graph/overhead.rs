@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::native_overhead::Check;
 use super::{FRAME_ENTRY, Flow, Graph, Instruction, Ir};
 use crate::isa::{Kind, Memory, Register, Trait, idioms};
 
@@ -12,6 +13,7 @@ pub(crate) enum Overhead {
     TypeCheck,
     ClassInitCheck,
     DivZeroCheck,
+    OverflowCheck,
     SuspendCheck,
     Spill,
     Reload,
@@ -32,6 +34,7 @@ impl Overhead {
             Self::TypeCheck => ("type-check", "type checks"),
             Self::ClassInitCheck => ("class-init-check", "class-init checks"),
             Self::DivZeroCheck => ("div-zero-check", "zero-divisor checks"),
+            Self::OverflowCheck => ("overflow-check", "overflow checks"),
             Self::SuspendCheck => ("suspend-check", "suspend checks"),
             Self::Spill => ("spill", "spills"),
             Self::Reload => ("reload", "reloads"),
@@ -84,6 +87,19 @@ impl Graph {
                 has_frame |= kinds[index] == Some(Overhead::Frame);
             }
         }
+        if self.ir.is_empty() {
+            for index in self.stack_traffic() {
+                let stores = self.instructions[index].kind() == Kind::Store;
+                kinds[index] = Some(if stores { Overhead::Spill } else { Overhead::Reload });
+            }
+            for (index, check) in self.panic_checks() {
+                kinds[index] = Some(match check {
+                    Check::Bounds => Overhead::BoundsCheck,
+                    Check::Overflow => Overhead::OverflowCheck,
+                    Check::ZeroDivisor => Overhead::DivZeroCheck,
+                });
+            }
+        }
         for &(index, kind) in &self.recorded_overheads {
             kinds[index] = Some(kind);
         }
@@ -98,6 +114,15 @@ impl Graph {
             }
         }
         kinds
+    }
+
+    /// Whether the instruction at `index` is the branch back to a loop's header. The loop needs that
+    /// even without the check that it may be a part of.
+    pub(crate) fn closes_loop(&self, index: usize) -> bool {
+        let branch = &self.instructions[index];
+        let Some(target) = branch.flow.local_target() else { return false };
+        let mut headers = self.loops_around(branch.block).map(|around| self.loops[around].header);
+        headers.any(|header| self.entry_offset(header) == Some(target))
     }
 
     /// `has_call` says whether any instruction of `ir` is a call.
@@ -128,7 +153,6 @@ impl Graph {
         })
     }
 
-    /// Without IR, a spill cannot be told from a local variable.
     fn by_operation(&self, instruction: &Instruction) -> Option<Overhead> {
         // What a loop pushes and pops are arguments and temporaries.
         let is_in_loop = self.blocks[instruction.block].innermost_loop.is_some();

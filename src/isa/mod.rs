@@ -5,7 +5,8 @@
 //! Its text is only for display: no code outside this folder looks into it.
 //!
 //! The other modules answer questions in terms of operations: what an instruction reads and writes
-//! (`effects`), which of its bits the linker fills in (`patches`), which addresses the JIT built
+//! (`effects`), what it computes (`formula`) and how long that takes (`timing`),
+//! which of its bits the linker fills in (`patches`), which addresses the JIT built
 //! into it (`jit`), how it takes part in control flow (`jumps`), and whether it is part of a known
 //! idiom (`idioms`, `vectors`). `stored` serves `diff`, for which only the text is left.
 
@@ -32,12 +33,15 @@ mod disassembler;
 
 // What they mean.
 pub(crate) mod boundaries;
+mod convention;
 pub(crate) mod exits;
+mod formula;
 pub(crate) mod idioms;
 pub(crate) mod jit;
 pub(crate) mod jumps;
 pub(crate) mod patches;
 pub(crate) mod stored;
+pub(crate) mod timing;
 pub(crate) mod vectors;
 
 #[cfg(test)]
@@ -45,10 +49,12 @@ mod tests;
 
 pub(crate) use arm::pc as arm_pc;
 pub(crate) use disassembler::Disassembler;
+pub(crate) use effects::Effects;
 pub(crate) use flow::{Flow, Target};
+pub(crate) use formula::{Formula, Input};
 pub(crate) use instruction::Instruction;
 pub(crate) use kind::{Condition, Data, Kind, Trait};
-pub(crate) use operand::{Memory, Operand, ShiftKind};
+pub(crate) use operand::{Memory, Operand, ShiftKind, Writeback};
 pub(crate) use operation::Operation;
-pub(crate) use register::Register;
+pub(crate) use register::{Register, Registers};
 pub(crate) use set::{Family, Isa};

@@ -2,6 +2,7 @@
 
 use super::instruction::Instruction;
 use super::kind::{Kind, Trait};
+use super::operand::Operand;
 use super::operation::Operation;
 use super::register::Register;
 use super::set::Isa;
@@ -69,4 +70,13 @@ fn moves_elements(operation: &Operation, managed: bool) -> bool {
         _ => memory.size >= 16,
     };
     is_vector && !matches!(memory.base, Some(Register::SP | Register::PC))
+}
+
+impl Instruction {
+    /// Whether it picks the lanes of two vectors by a constant, which is a shuffle in effect.
+    pub(crate) fn blends(&self) -> bool {
+        self.kind() == Kind::Select
+            && self.operation.is(Trait::Packed)
+            && matches!(self.operation.last(), Some(Operand::Immediate(_)))
+    }
 }

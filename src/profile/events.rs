@@ -83,6 +83,29 @@ impl Event {
         self.series.iter().all(|series| series.recorded.precise || !series.has_samples)
     }
 
+    /// Whether its samples land behind the instruction that caused them. A fault or a tracepoint
+    /// stops the program at the very instruction.
+    pub(crate) fn skids(&self) -> bool {
+        !self.is_precise() && !self.base.ends_with("-faults") && !self.base.contains(':')
+    }
+
+    /// Whether it counts time or cycles, so that its samples show what the processor waits for.
+    pub(crate) fn measures_duration(&self) -> bool {
+        self.is_time()
+            || BEST_PRIMARY.contains(&self.base.as_str())
+            || self.base.starts_with("cpu_clk_unhalted")
+    }
+
+    /// What `costs` has of this event alone.
+    pub(crate) fn part_of(&self, costs: &Costs) -> Costs {
+        let mut part = Costs::default();
+        let series = self.indices.iter().map(|&series| (series, costs.of_series(&[series])));
+        series
+            .filter(|(_, cost)| cost.samples > 0)
+            .for_each(|(series, cost)| part.add(series, cost));
+        part
+    }
+
     /// How far sums over single instructions, such as overheads, can be trusted.
     pub(crate) fn skid_remark(&self) -> &'static str {
         if self.is_precise() {

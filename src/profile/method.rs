@@ -5,6 +5,8 @@ use std::hash::Hash;
 use std::ops::Deref;
 use std::sync::{Arc, LazyLock};
 
+use rustc_hash::FxHashMap;
+
 use super::branches::{Branches, EdgeCounts};
 use super::code::Code;
 use super::function::Function;
@@ -12,6 +14,7 @@ use super::id::FunctionId;
 use super::source::Source;
 use super::stacks::Call;
 use super::sums::{Sum, sums};
+use super::waits;
 use crate::costs::Costs;
 use crate::diagnostic::Diagnostic;
 use crate::dump::Dump;
@@ -98,8 +101,34 @@ impl<'p> Method<'p> {
         self.code.overhead_kinds.get_or_init(|| self.graph.overheads())
     }
 
+    /// Each sampled cost, with the instruction that was waited for where that is certain.
+    pub(super) fn waits(self) -> Vec<(usize, Costs)> {
+        waits::certain(self.graph, &self.profile.events, self.sampled())
+    }
+
+    /// The waits for overhead that could be removed.
+    pub(crate) fn overhead_waits(self) -> Vec<(Overhead, usize, Costs)> {
+        let kinds = self.overhead_kinds();
+        let waits = self.waits().into_iter();
+        let overheads = waits.filter_map(|(at, costs)| Some((kinds[at]?, at, costs)));
+        overheads.filter(|&(_, at, _)| !self.graph.closes_loop(at)).collect()
+    }
+
+    /// The same by kind, most costly first.
     pub(crate) fn overheads(self) -> &'p [Sum<Overhead>] {
-        self.code.overheads.get_or_init(|| self.sums_by(|at| self.overhead_kinds()[at]))
+        self.code.overheads.get_or_init(|| {
+            let waits = self.overhead_waits();
+            sums(
+                self.profile.primary_event(),
+                waits.iter().map(|(kind, at, costs)| (*kind, *at, costs)),
+            )
+        })
+    }
+
+    /// The count of the primary event that each instruction was most likely waited for.
+    pub(super) fn likely_waits(self) -> FxHashMap<usize, u64> {
+        let primary = self.profile.primary_event();
+        primary.map(|event| waits::likely(self.graph, event, self.sampled())).unwrap_or_default()
     }
 
     pub(crate) fn is_vectorised(self, index: usize) -> bool {

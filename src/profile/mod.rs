@@ -31,6 +31,7 @@ mod stacks;
 mod sums;
 mod threads;
 mod unwinding;
+mod waits;
 
 pub(crate) use crate::costs::{Costs, ENOUGH_SAMPLES, Hotness, percent};
 pub(crate) use crate::placement::gap::Kind;

@@ -26,7 +26,7 @@ const INSTRUCTIONS: &[&str] =
     &["instructions", "raw-inst-retired", "inst_retired.any", "inst_retired.any_p", "ex_ret_instr"];
 const BRANCHES: &[&str] =
     &["branch-instructions", "raw-br-retired", "br_inst_retired.all_branches", "ex_ret_brn"];
-const BRANCH_MISSES: &[&str] = &[
+pub(super) const BRANCH_MISSES: &[&str] = &[
     "branch-misses",
     "raw-br-mis-pred-retired",
     "br_misp_retired.all_branches",

@@ -26,7 +26,6 @@ pub(crate) struct Inlined {
     /// Its name, and its costs with those of the functions that were inlined into it in turn.
     pub(crate) total: Sum<Arc<str>>,
     pub(crate) own_costs: Costs,
-    pub(crate) in_library: bool,
     /// Whether most of its samples are on instructions whose frames were inferred.
     pub(crate) approximate: bool,
 }
@@ -77,7 +76,6 @@ fn inlined<'a>(
     struct Details {
         own_costs: Costs,
         approximate_samples: u64,
-        in_library: bool,
     }
     let mut details: FxHashMap<&Arc<str>, Details> = FxHashMap::default();
     let mut parts: Vec<(Arc<str>, usize, &Costs)> = Vec::new();
@@ -89,7 +87,6 @@ fn inlined<'a>(
                 continue;
             }
             let details = details.entry(&frame.function).or_default();
-            details.in_library = frame.in_library;
             if frame.approximate {
                 details.approximate_samples += costs.samples();
             }
@@ -100,10 +97,10 @@ fn inlined<'a>(
         }
     }
     let describe = |total: Sum<Arc<str>>| {
-        let Details { own_costs, approximate_samples, in_library } =
+        let Details { own_costs, approximate_samples } =
             details.remove(&total.key).unwrap_or_default();
         let approximate = approximate_samples * 2 > total.costs.samples();
-        Inlined { total, own_costs, in_library, approximate }
+        Inlined { total, own_costs, approximate }
     };
     sums(primary, parts.into_iter()).into_iter().map(describe).collect()
 }

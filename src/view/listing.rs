@@ -11,6 +11,7 @@ use super::method::MethodView;
 use super::rows::{CallRow, Line, Rest};
 use crate::graph::{Frame, Graph};
 use crate::names::{Name, brief};
+use crate::profile::analysis::findings::{self, Claim};
 
 /// Percentages of the listed code, in any event: a block from this one is shown whole unless it
 /// is long, and an instruction from that one with its neighbours.
@@ -74,7 +75,23 @@ impl<'p> MethodView<'p> {
                 rows.push((range.start, ListingRow::Fold(range.len(), self.figures(&costs))));
             }
         }
+        self.mark_evidence(&mut rows);
         rows
+    }
+
+    /// Puts the kind of each finding first among the notes of the instructions that show it.
+    fn mark_evidence(self, rows: &mut [(usize, ListingRow<'p>)]) {
+        let findings = findings::find(self.view.profile, [self.method.function].into_iter());
+        for finding in findings.iter().rev().filter(|finding| finding.claim != Claim::Place) {
+            for (at, row) in rows.iter_mut() {
+                if let ListingRow::Code(_, notes) = row
+                    && finding.evidence.contains(at)
+                {
+                    let doubt = if finding.possibly { "?" } else { "" };
+                    notes.insert(0, format!("◆ {}{doubt}", finding.words.kind));
+                }
+            }
+        }
     }
 
     fn list(

@@ -116,6 +116,12 @@ impl<'p> MethodView<'p> {
         self.method.overheads().iter().map(|kind| self.row_of(kind.key, kind)).collect()
     }
 
+    /// The same by where the samples landed, not by what was waited for.
+    pub(crate) fn sampled_overheads(self) -> Vec<Row<'p, Overhead>> {
+        let kinds = self.method.sums_by(|at| self.method.overhead_kinds()[at]);
+        kinds.iter().map(|kind| self.row_of(kind.key, kind)).collect()
+    }
+
     /// The sampled handlers of its dispatch loops, most costly first.
     pub(crate) fn handlers(self) -> Vec<Row<'p, Handler<'p>>> {
         let (method, graph) = (self.method, self.method.graph);

@@ -270,11 +270,11 @@ pub(crate) struct FindingRow<'p> {
 
 impl<'p> FindingRow<'p> {
     pub(crate) fn block_name(&self) -> &'p str {
-        &self.finding.method.graph.blocks[self.finding.block].name
+        &self.finding.method.graph.blocks[self.finding.block()].name
     }
 
     pub(crate) fn line(&self) -> Option<Line<'p>> {
-        Some(Line::new(self.finding.method, self.finding.source.as_ref()?))
+        Some(Line::new(self.finding.method, &self.finding.source()?))
     }
 
     pub(crate) fn figures(&self) -> Figures<'p> {
@@ -282,16 +282,23 @@ impl<'p> FindingRow<'p> {
     }
 
     pub(crate) fn place(&self) -> Place {
-        Place::block(self.finding.method.id, self.finding.block)
+        Place::instruction(self.finding.method.id, self.finding.evidence[0])
     }
 
-    /// Its text with where to look, for an output that has no links.
+    /// The offsets of the instructions that show it, the most telling first.
+    pub(crate) fn evidence(&self) -> impl Iterator<Item = u32> {
+        self.finding.evidence.iter().map(|&at| self.finding.method.graph.instructions[at].offset.0)
+    }
+
+    /// Its text with where to look and what to try, for an output that has no links.
     pub(crate) fn sentence(&self) -> String {
-        let text = &self.finding.text;
+        let text = &self.finding.words.text;
         let line = self.line().map(|line| format!("{line} ")).filter(|line| !text.contains(line));
         let line = line.map(|line| format!("{}, ", line.trim_end())).unwrap_or_default();
         let estimate = if self.finding.estimate { " (estimate)" } else { "" };
-        format!("{text}; see {line}block {}{estimate}.", self.block_name())
+        let remedy =
+            self.finding.words.remedy.as_ref().map(|it| format!(" {it}")).unwrap_or_default();
+        format!("{text}; see {line}block {}{estimate}.{remedy}", self.block_name())
     }
 }
 
@@ -314,9 +321,14 @@ impl<'p> View<'p> {
     pub(crate) fn findings(self) -> Vec<FindingRow<'p>> {
         let mut findings = findings::find(self.profile, self.placed());
         // Whoever asks for an inlined callee is not asking about the rest of its host.
-        findings.retain(|Finding { method, block, .. }| {
-            method.graph.blocks[*block].instructions.iter().copied().any(self.wants(*method))
+        findings.retain(|finding| {
+            let block = &finding.method.graph.blocks[finding.block()];
+            block.instructions.iter().copied().any(self.wants(finding.method))
         });
+        if self.query().is_none() {
+            findings.extend(findings::across(self.profile));
+        }
+        let findings = self.profile.ranked(findings, |finding| &finding.costs);
         findings.into_iter().map(|finding| FindingRow { finding }).collect()
     }
 }

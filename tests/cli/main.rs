@@ -6,6 +6,7 @@ mod support;
 mod annotate;
 mod bad_input;
 mod branches;
+mod causes;
 mod events;
 mod finding;
 mod formats;

@@ -75,8 +75,9 @@ fn overheads_are_the_code_under_their_ir_or_idiom() {
                 .filter(|i| i["ir"].as_str().is_some_and(|ir| ir.split(' ').nth(1) == Some(kind)));
             code.map(|instruction| count(instruction, "cpu-clock")).sum()
         };
-        let overhead =
-            |kind: &str| method["overheads"][kind]["cpu-clock"]["count"].as_u64().unwrap_or(0);
+        let overhead = |kind: &str| {
+            method["sampled_overheads"][kind]["cpu-clock"]["count"].as_u64().unwrap_or(0)
+        };
         assert_eq!(overhead("bounds-check"), under("BoundsCheck"));
         assert_eq!(
             overhead("spill") + overhead("reload") + overhead("register-move"),
@@ -125,15 +126,17 @@ fn findings_need_samples_and_are_exact_only_for_a_precise_event() {
     };
     assert_eq!(finding(5, 0), None);
     let found = finding(100, 0).unwrap();
+    // The samples at 8 waited for the check's second instruction, unless they are precise.
     assert_eq!(
         found["text"],
-        "25 % of the samples in the hottest loop of C.f(int) (B0) fall on bounds checks"
+        "75 % of the samples in the hottest loop of C.f(int) (B0) fall on bounds checks"
     );
     assert_eq!(
         (&found["method"], &found["block"], &found["estimate"]),
         (&json!(METHOD), &json!("B0"), &json!(true))
     );
-    assert_eq!(finding(100, PRECISE).unwrap()["estimate"], false);
+    let exact = finding(100, PRECISE).unwrap();
+    assert!(exact["estimate"] == false && exact["text"].as_str().unwrap().starts_with("25 %"));
 }
 
 #[test]
@@ -256,7 +259,7 @@ fn the_schema_page_names_every_key() {
                 page.contains(&format!("`{key}`")) || page.contains(&format!("`{key}[]`")),
                 "doc/json.md lacks `{key}`"
             );
-            if !key.ends_with("costs") && key != "overheads" {
+            if !key.ends_with("costs") && !key.ends_with("overheads") {
                 check(inner, page);
             }
         }

@@ -11,7 +11,7 @@ mod summary;
 use anyhow::{Result, anyhow};
 
 use super::read;
-use super::stored::{Cost, Method, difference};
+use super::stored::{Block, Cost, Method, difference};
 use crate::text::clipped;
 pub(crate) use edits::{Edit, Line};
 pub(crate) use part::Part;
@@ -67,15 +67,21 @@ pub(super) fn compare(
 ) -> Result<Structure> {
     let summary = |side: usize| {
         let method = methods[side];
-        read::blocks(method).and_then(|blocks| Summary::new(method, blocks, event)).map_err(
-            |cause| {
-                anyhow!(
-                    "{}: the graph of {} is damaged: {cause}; write the report again",
-                    labels[side],
-                    clipped(&method.name)
-                )
-            },
-        )
+        let summarise = |mut blocks: Vec<Block>| {
+            if Method::count_overheads_differently(methods) {
+                for instruction in blocks.iter_mut().flat_map(|block| &mut block.instructions) {
+                    instruction.overhead.take_if(|kind| !method.always_counts(kind));
+                }
+            }
+            Summary::new(method, blocks, event)
+        };
+        read::blocks(method).and_then(summarise).map_err(|cause| {
+            anyhow!(
+                "{}: the graph of {} is damaged: {cause}; write the report again",
+                labels[side],
+                clipped(&method.name)
+            )
+        })
     };
     let summaries = [summary(0)?, summary(1)?];
     let mixed_origins = methods[0].origin != methods[1].origin;

@@ -78,6 +78,7 @@ struct Coverage {
 #[derive(Serialize)]
 struct Finding {
     text: String,
+    remedy: Option<String>,
     estimate: bool,
     place: Option<Place>,
 }
@@ -122,7 +123,8 @@ impl<'a> OverviewData<'a> {
         let findings = view.findings().into_iter().map(|row| Finding {
             place: Place::new(links, row.place()),
             estimate: row.finding.estimate,
-            text: row.finding.text,
+            text: row.finding.words.text,
+            remedy: row.finding.words.remedy,
         });
         let lines = overview.lines(MOST_RANKED).into_iter().map(|row| {
             let remarks = [row.subject.function.clone(), row.subject.line.trimmed()];

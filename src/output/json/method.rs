@@ -36,6 +36,7 @@ pub(super) struct MethodJson<'a> {
     unknown_caller_costs: Option<CostsJson<'a>>,
     ratios: RatiosJson<'a>,
     overheads: IndexMap<&'a str, CostsJson<'a>>,
+    sampled_overheads: IndexMap<&'a str, CostsJson<'a>>,
     inlined: Vec<InlinedJson<'a>>,
     lines: Vec<CostedLine<'a>>,
     frames: Vec<FrameJson<'a>>,
@@ -172,6 +173,9 @@ impl<'a> MethodJson<'a> {
             callers: of.callers(usize::MAX).0.into_iter().map(Named::from).collect(),
             unknown_caller_costs: of.unknown_callers().map(CostsJson),
             ratios: RatiosJson(row.figures()),
+            sampled_overheads: (of.sampled_overheads().into_iter())
+                .map(|row| (row.subject.key(), CostsJson(row.figures)))
+                .collect(),
             overheads: overheads
                 .map(|kind| (kind.subject.key(), CostsJson(kind.figures)))
                 .collect(),

@@ -141,18 +141,26 @@ struct FindingJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<LineJson<'a>>,
     estimate: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remedy: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    possibly: bool,
+    evidence: Vec<u32>,
     costs: CostsJson<'a>,
 }
 
 impl<'a> FindingJson<'a> {
     fn new(view: View<'a>, row: &'a FindingRow<'a>) -> Self {
         Self {
-            kind: row.finding.kind,
-            text: &row.finding.text,
+            kind: row.finding.words.kind,
+            text: &row.finding.words.text,
             method: view.name_of(row.finding.method.function),
             block: row.block_name(),
             source: row.line().map(LineJson::from),
             estimate: row.finding.estimate,
+            remedy: row.finding.words.remedy.as_deref(),
+            possibly: row.finding.possibly,
+            evidence: row.evidence().collect(),
             costs: CostsJson(row.figures()),
         }
     }

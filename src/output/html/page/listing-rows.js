@@ -141,12 +141,13 @@ function codeCells(at, { instructions, blocks }) {
     callee && html("span", { class: "comment" }, ` ${operands}`),
     comment && !callee && html("span", { class: "comment" }, ` ; ${comment}`),
   );
+  const isEvidence = note?.startsWith("◆");
   return [
     html("span", { class: "offset" }, offset.toString(16)),
     code,
     // The IR of a call only repeats its callee, which needs the room.
-    ...(note && !(callee && note.includes(callee))
-      ? [html("span", { class: "note", title: note }, note)]
+    ...(note && (isEvidence || !(callee && note.includes(callee)))
+      ? [html("span", { class: isEvidence ? "note evidence" : "note", title: note }, note)]
       : []),
   ];
 }

@@ -76,8 +76,14 @@ export function costCard({ title, remark = "", rows, rests = [], most = 10, tota
 /** @param {Overview["findings"]} findings */
 export function findingsCard(findings) {
   if (findings.length === 0) return null;
-  const items = findings.map(({ text, estimate, place }) =>
-    html("li", {}, link(place, text), estimate && html("small", {}, "estimate")),
+  const items = findings.map(({ text, remedy, estimate, place }) =>
+    html(
+      "li",
+      {},
+      link(place, text),
+      estimate && html("small", {}, "estimate"),
+      remedy && html("div", { class: "remedy" }, remedy),
+    ),
   );
   return card("Findings", `from ${report.events[report.primary].name}`, html("ol", {}, ...items));
 }

@@ -62,7 +62,7 @@ interface Overview {
   leftOut: { methods: number; figures: Figures } | null;
   diagnostics: { severity: "warning" | "note"; text: string }[];
   coverage: { kind: string; figures: Figures; reasons: Row[] }[];
-  findings: { text: string; estimate: boolean; place: Place | null }[];
+  findings: { text: string; remedy: string | null; estimate: boolean; place: Place | null }[];
   lines: Row[];
   loops: Row[];
   overheads: Row[];
