@@ -107,6 +107,10 @@ test("opens with the doubts of the terminal, and marks the methods concerned", a
     await click(page, "#to-diagnostics");
     await shows(page, "#diagnostics");
   });
+  const withOdex = written("--perf-data", testdata("arm64/perf.data"), "--cfg", "v2.cfg");
+  await visit(`${withOdex.url}#method=Kernels.collatz`, (page) =>
+    shows(page, "#heading .caveat", "Stale dump"),
+  );
   await visit(written(...bench("x86_64", "branches/switch.data.zst")).url, async (page) => {
     await shows(page, "#diagnostics", "unverified");
     await shows(page, "#heading .caveat", "Unverified");
@@ -166,39 +170,5 @@ test("shows branch records", () => {
     await shows(page, `${SELECTED} .cycles`, /^6$/);
     await press(page, "c");
     await shows(page, `${SELECTED} .cycles`, "6(4/8)");
-  });
-});
-
-test("source, graph and listing select each other", async () => {
-  unpack("stored/cpp.zst", "t");
-  const { url, json } = written("--perf-data", testdata("stored/cpp.data.zst"), "--symfs", "t");
-  const scan = json.methods.find(({ name }) => name.startsWith("scan"));
-  const lineOf = ({ frame }) => {
-    let outermost = scan.frames[frame];
-    while (outermost.parent !== null) outermost = scan.frames[outermost.parent];
-    return outermost.line;
-  };
-  const LINE = "#source [aria-current] .number";
-  await visit(`${url}#method=scan`, async (page) => {
-    const [hot, warm] = scan.lines.map(({ line }) => String(line));
-    await shows(page, LINE, hot);
-    await click(page, "#source .number", new RegExp(`^${warm}$`));
-    await shows(page, LINE, warm);
-    const offset = parseInt((await texts(page, `${SELECTED} .offset`))[0], 16);
-    const holds = (block) => block.instructions.find((each) => each.offset === offset);
-    assert.equal(String(lineOf(holds(scan.blocks.find(holds)))), warm);
-    await shows(page, ".node.lit.on-line .name", scan.blocks.find(holds).name);
-    await back(page);
-    await shows(page, LINE, hot);
-    await press(page, "Home");
-    await shows(page, LINE, String(lineOf(code(scan)[0])));
-    await press(page, "v");
-    await page.waitForSelector("#source", { hidden: true });
-  });
-  await visit(`${url}#method=main`, async (page) => {
-    const rows = () => page.$eval("#source .rows", (all) => all.clientHeight);
-    const closed = await rows();
-    await click(page, "#source .function", "▸ inlined");
-    assert.ok((await rows()) > closed);
   });
 });

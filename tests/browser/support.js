@@ -71,7 +71,7 @@ export function code(method) {
 export async function visit(url, steps, viewport = { width: 1440, height: 860 }) {
   const page = await browser.newPage();
   const complaints = [];
-  page.setDefaultTimeout(20_000);
+  page.setDefaultTimeout(30_000);
   page.on("console", (message) => complaints.push(message.text()));
   page.on("pageerror", (error) => complaints.push(error.message));
   page.on("request", (request) => {

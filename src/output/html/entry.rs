@@ -3,6 +3,8 @@
 use serde::Serialize;
 
 use super::figures::{Place, Row};
+use crate::diagnostic::Diagnostic;
+use crate::graph::Origin;
 use crate::names::{DEDUPED, Name, brief};
 use crate::placement::gap::Kind;
 use crate::view::{Figures, FunctionRow, Links, MethodView};
@@ -63,7 +65,13 @@ impl Entry {
 
 fn doubts(FunctionRow { function, .. }: FunctionRow, of: Option<MethodView>) -> Vec<&'static str> {
     let withholds_text = of.is_some_and(|of| of.method.source().withholds_text());
+    let is_stale_in_dump = function.profile.diagnostics.iter().any(|diagnostic| {
+        let Diagnostic::StaleDump { methods, .. } = diagnostic else { return false };
+        let path = Name::new(&function.compiled_names()[0]).path;
+        matches!(function.origin(), Ok(Origin::MachineCode)) && methods.iter().any(|it| it == path)
+    });
     let doubts = [
+        (is_stale_in_dump, "Stale dump: this graph is from the machine code that ran, without IR"),
         (function.kind() == Kind::Stale, "Stale: the code at hand is not the code that ran"),
         (function.is_unverified(), "Unverified: nothing proves that this is the code that ran"),
         (withholds_text, "Source withheld: the text at hand may not be what was compiled"),

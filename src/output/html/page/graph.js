@@ -186,6 +186,6 @@ function paint() {
   }
   for (const line of world.querySelectorAll(".line.lit")) line.classList.remove("lit");
   world.querySelector(`[data-instruction="${shown.spot.instruction}"]`)?.classList.add("lit");
-  showSigns(scale < TEXT_SCALE ? signs : [], view, scale, state);
+  showSigns(scale < TEXT_SCALE ? signs : [], shown.drawing.nodes, view, scale, state);
   markView(view);
 }

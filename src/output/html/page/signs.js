@@ -35,8 +35,8 @@ export function signsOf({ nodes, loops }, method, event) {
   return ranked(hot.length > 0 ? hot : sampled, event, ({ figures }) => figures);
 }
 
-/** @param {Sign[]} signs @param {Box} view @param {number} scale @param {Settings} settings */
-export function showSigns(signs, view, scale, settings) {
+/** @param {Sign[]} signs @param {Box[]} nodes @param {Box} view @param {number} scale @param {Settings} settings */
+export function showSigns(signs, nodes, view, scale, settings) {
   /** @type {Box[]} */
   const taken = [];
   const shapes = [];
@@ -47,7 +47,20 @@ export function showSigns(signs, view, scale, settings) {
       (sign.name.length + (figure.startsWith("~") ? 2 : 1) + figure.length) * CHARACTER +
       2 * PADDING;
     const places = placesOf(sign, width, view, scale);
-    const place = places.find((free) => !taken.some((other) => overlap(free, other, 1)));
+    const isFree = (/** @type {Box} */ place) => !taken.some((other) => overlap(place, other, 1));
+    // A sign that has moved onto another block would pass for that block's.
+    const isOnNode = (/** @type {Box} */ { x, y }) => {
+      const box = {
+        x: view.x + x / scale,
+        y: view.y + y / scale,
+        width: width / scale,
+        height: HEIGHT / scale,
+      };
+      return nodes.some((node) => overlap(box, node));
+    };
+    const place = places.find(
+      (place, choice) => isFree(place) && (choice === 0 || !isOnNode(place)),
+    );
     if (!place) continue;
     taken.push(place);
     if (!sign.isLoop) leaders += leader(place, sign.box, view, scale);
@@ -76,7 +89,11 @@ function placesOf({ box, isLoop }, width, view, scale) {
   const centred = left + (across - width) / 2;
   const beside = Math.max(width, (across + width) / 2) + CHARACTER * 2;
   const lefts = isLoop
-    ? [Math.min(left, left + across - width), left + across]
+    ? [
+        Math.min(left, left + across - width),
+        left + across + CHARACTER * 2,
+        left - width - CHARACTER * 2,
+      ]
     : [centred, centred + beside, centred - beside];
   return lefts.map((x) => ({
     x: clamp(x, 0, view.width * scale - width),

@@ -91,7 +91,7 @@ function body({ kind, label, text = "", depth, approximate }, open, indent) {
   }
   const title = approximate ? "Inferred: the compiler kept no line for most of this code" : null;
   const number = html("span", { class: "number", title }, approximate ? `≈${label}` : label);
-  return html("span", attributes, number, text.slice(indent));
+  return html("span", { ...attributes, title: text.trim() }, number, text.slice(indent));
 }
 
 /** By the row of each function, the white space that starts all its lines. @param {SourceRow[]} rows */
