@@ -34,8 +34,8 @@ impl EventNote {
                  those cores"
             ),
             Self::SleepNotCounted => "sched:sched_switch counts the switches away from the CPU; \
-                                      time asleep is in no figure. `simpleperf report` or `perf sched \
-                                      timehist` shows it"
+                                      time asleep is in no figure. After --trace-offcpu, \
+                                      simpleperf's report_html.py shows it"
                 .to_owned(),
         }
     }

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { SELECTED, addressHas, back, bench, click, code, folder, named, press } from "./support.js";
+import { SELECTED, addressHas, bench, click, code, folder, named, press } from "./support.js";
 import { search, selects, shows, testdata, texts, unpack, visit, written } from "./support.js";
 
 const { url, json } = written(...bench("arm64"));

@@ -10,7 +10,7 @@ import { drawMinimap, markView, setUpMinimap } from "page/minimap.js";
 import { drawingFor, methodAt } from "page/model.js";
 import { bounds, bow, overlap } from "page/paths.js";
 import { blockOf, edgeShape, loopShape, loopTitle, nodeShape } from "page/shapes.js";
-import { showSigns, signsOf } from "page/signs.js";
+import { TEXT_SCALE, showSigns, signsOf } from "page/signs.js";
 
 /**
  * A shape that is made when it first comes into view. It is lit while one of `nodes` is selected.
@@ -18,8 +18,6 @@ import { showSigns, signsOf } from "page/signs.js";
  *   blocks?: number[], element?: SVGElement}} Sprite
  */
 
-/** Below this scale the text of blocks is too small to read, and signs take its place. */
-const TEXT_SCALE = 0.6;
 /** A block with more successors than this is a switch. */
 const MOST_BRANCHES = 3;
 /** Labels and arrowheads reach this far beyond their boxes. */
@@ -186,6 +184,6 @@ function paint() {
   }
   for (const line of world.querySelectorAll(".line.lit")) line.classList.remove("lit");
   world.querySelector(`[data-instruction="${shown.spot.instruction}"]`)?.classList.add("lit");
-  showSigns(scale < TEXT_SCALE ? signs : [], shown.drawing.nodes, view, scale, state);
+  showSigns(byId("signs"), signs, shown.drawing.nodes, camera, state);
   markView(view);
 }

@@ -1,18 +1,22 @@
 // The graph after one pass.
 
+import { state } from "page/address.js";
 import { Camera } from "page/camera.js";
 import { byId, setChildren } from "page/dom.js";
 import { settingsKey } from "page/figures.js";
+import { ranked } from "page/model.js";
 import { irBlockShape, irEdgeShape, irLoopTitle, lineTop } from "page/pass-shapes.js";
 import { LINE, loopShape } from "page/shapes.js";
+import { TEXT_SCALE, hottestSigns, showSigns } from "page/signs.js";
 
-/** Below this scale text is a blur that costs time. */
-const TEXT_SCALE = 0.3;
+/** @type {import("page/signs.js").Sign[]} */
+let signs = [];
 
 export const passCamera = new Camera(byId("pass-canvas"), () => {
   const { view, scale } = passCamera;
   byId("pass-world").setAttribute("transform", `scale(${scale}) translate(${-view.x} ${-view.y})`);
   byId("pass-world").classList.toggle("far", scale < TEXT_SCALE);
+  drawSigns();
 });
 
 /** @type {{snapshot: Snapshot, id: number | null, settings: string} | undefined} */
@@ -38,6 +42,12 @@ export function showPassGraph(snapshot, id, settings) {
     else framePassSelection();
   }
   if (line && (snapshot !== before?.snapshot || id !== before.id)) passCamera.reveal(line);
+  drawSigns();
+}
+
+function drawSigns() {
+  const nodes = shown?.snapshot.shape.drawing.nodes ?? [];
+  showSigns(byId("pass-signs"), signs, nodes, passCamera, state);
 }
 
 /** Shows the whole graph if that is readable, else the selection's block, else its line. */
@@ -61,6 +71,13 @@ function draw(snapshot, settings) {
     drawing.loops.map(title),
   ];
   for (const shape of shapes.flat()) byId("pass-world").append(shape);
+  const all = drawing.nodes.map((box) => {
+    const { ids, figures } = snapshot.blocks[box.blocks[0]];
+    const [hottest] = ranked(ids, settings.event, (id) => snapshot.of.outcomes[id]?.figures);
+    const name = snapshot.shape.blocks[box.blocks[0]];
+    return { box, name, figures: figures ?? undefined, data: { "data-ir": hottest } };
+  });
+  signs = hottestSigns(all, settings.event);
 }
 
 /** Where an instruction is drawn, if it is. @param {Snapshot} snapshot @param {number | null} id */

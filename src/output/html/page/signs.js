@@ -1,14 +1,19 @@
 // The names and figures of loops and hot blocks in a graph that is too small to read. They keep
 // their size on the screen, and where two would meet, the more costly one stays.
 
-import { byId, clamp, setChildren, svg } from "page/dom.js";
+import { clamp, setChildren, svg } from "page/dom.js";
 import { figureText, heat } from "page/figures.js";
 import { ranked } from "page/model.js";
 import { overlap } from "page/paths.js";
 import { CHARACTER, figureSpans, figuresOf } from "page/shapes.js";
 
-/** @typedef {{box: Box, name: string, figures?: Figures, block: number, isLoop: boolean}} Sign */
+/**
+ * `data` has the attributes that say what a click on it selects.
+ * @typedef {{box: Box, name: string, figures?: Figures, data: Record<string, number>, isLoop?: boolean}} Sign
+ */
 
+/** Below this scale the text of blocks is too small to read, and signs take its place. */
+export const TEXT_SCALE = 0.6;
 const HEIGHT = 16;
 const PADDING = 3;
 const MOST_SIGNS = 80;
@@ -20,23 +25,38 @@ export function signsOf({ nodes, loops }, method, event) {
     ...loops.map((box) => {
       const { header, figures } = method.loops[box.index];
       const name = `loop ${method.blocks[header].name}`;
-      return { box, name, figures: figures ?? undefined, block: header, isLoop: true };
+      return {
+        box,
+        name,
+        figures: figures ?? undefined,
+        data: { "data-block": header },
+        isLoop: true,
+      };
     }),
     ...nodes
       .filter(({ blocks }) => blocks.length === 1)
       .map((box) => {
         const [block] = box.blocks;
         const { name } = method.blocks[block];
-        return { box, name, figures: figuresOf(box, method), block, isLoop: false };
+        return { box, name, figures: figuresOf(box, method), data: { "data-block": block } };
       }),
   ];
+  return hottestSigns(all, event);
+}
+
+/** Those worth showing, most costly first. @param {Sign[]} all @param {number} event */
+export function hottestSigns(all, event) {
   const sampled = all.filter(({ figures }) => figures?.costs[event]);
   const hot = sampled.filter(({ figures }) => figures?.costs[event]?.flag);
   return ranked(hot.length > 0 ? hot : sampled, event, ({ figures }) => figures);
 }
 
-/** @param {Sign[]} signs @param {Box[]} nodes @param {Box} view @param {number} scale @param {Settings} settings */
-export function showSigns(signs, nodes, view, scale, settings) {
+/**
+ * @param {Element} layer @param {Sign[]} signs @param {Box[]} nodes
+ * @param {{view: Box, scale: number}} camera @param {Settings} settings
+ */
+export function showSigns(layer, signs, nodes, { view, scale }, settings) {
+  if (scale >= TEXT_SCALE) return setChildren(layer);
   /** @type {Box[]} */
   const taken = [];
   const shapes = [];
@@ -69,13 +89,13 @@ export function showSigns(signs, nodes, view, scale, settings) {
     shapes.push(
       svg(
         "g",
-        { class: `sign ${kind}`, "data-block": sign.block },
+        { class: `sign ${kind}`, ...sign.data },
         svg("rect", { ...place, rx: 4 }),
         svg("text", text, `${sign.name} `, ...figureSpans(figure)),
       ),
     );
   }
-  setChildren(byId("signs"), svg("path", { d: leaders }), ...shapes);
+  setChildren(layer, svg("path", { d: leaders }), ...shapes);
 }
 
 /**
