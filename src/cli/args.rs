@@ -22,6 +22,7 @@ const REPORT_EXAMPLES: &str = "\
 Examples:
   perf2cfg report                                An overview of perf.data
   perf2cfg report Kernels.collatz --cfg art.cfg  One method, with ART's IR
+  perf2cfg report sieve --passes --cfg art.cfg   The compiler passes that made it
   perf2cfg report --tree --time 2,3.5            How the program got there, in that span
   perf2cfg report csr_spmm -o spmm.dot           Its graph for Graphviz
   perf2cfg report -o before.json                 Everything, for scripts and for `diff`";

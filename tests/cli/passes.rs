@@ -115,6 +115,20 @@ fn the_text_tells_the_story_of_a_hot_loop() {
 }
 
 #[test]
+fn findings_have_their_reasons_without_being_asked() {
+    let sandbox = real("arm64");
+    let report = sandbox.report("sieve --cfg art.cfg");
+    let reason_of = |kind: &str| {
+        let finding = items(&report["findings"]).find(|it| it["kind"] == kind).unwrap();
+        finding["reason"]["kind"].clone()
+    };
+    assert_eq!(reason_of("suspend-check"), "simd-in-method");
+    assert_eq!(reason_of("bounds-check"), "variable-stride");
+    let overview = unwrapped(sandbox.run("report --cfg art.cfg"));
+    assert_has(&overview, &["Loop B4 was not vectorised: it has 5 blocks"]);
+}
+
+#[test]
 fn a_large_callee_is_why_a_call_stayed() {
     let report = real("x86_64").report("runAll --cfg art.cfg --passes");
     let call = ir(method(&report, "runAll"), "i86");

@@ -98,4 +98,9 @@ fn a_newer_arts_dump_is_annotated() {
     sandbox
         .run("--cfg art.cfg --perf-data perf.data -o -")
         .prints(&["cpu-cycles: 5 (100.00%) 0x00000000: 1b017c20"]);
+    sandbox.run("report square --cfg art.cfg --passes").prints(&[
+        "i3 Mul [i0,i0]",
+        "builder made it in B1",
+        "removed v1 SuspendCheck",
+    ]);
 }

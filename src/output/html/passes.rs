@@ -13,9 +13,9 @@ use crate::profile::passes::{Change, Edit};
 use crate::view::{Excerpt, Links, MethodView, Passes, tally};
 
 /// Unless asked for all, a page has the passes of this many methods, or IR instructions in their
-/// last graphs. That is under 2 MB.
+/// last graphs. That is a little over 1 MB.
 const USUAL_METHODS: usize = 40;
-const USUAL_IR: usize = 4_000;
+const USUAL_IR: usize = 3_000;
 /// In characters, as in `page/pass-shapes.js`: what stands before an instruction, and the most of
 /// it that a block shows.
 const MARGIN: usize = 10;

@@ -22,6 +22,7 @@ use crate::profile::{Coverage, Event, Function, Profile};
 use crate::view::{Audience, Figures, FindingRow, FunctionRow, View};
 use figures::{CostedLine, CostsJson, LineJson, RatiosJson, TotalJson};
 use method::MethodJson;
+use passes::ReasonJson;
 
 pub(crate) const FORMAT_VERSION: u64 = 1;
 
@@ -145,6 +146,8 @@ struct FindingJson<'a> {
     remedy: Option<&'a str>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     possibly: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<ReasonJson>,
     evidence: Vec<u32>,
     costs: CostsJson<'a>,
 }
@@ -158,6 +161,7 @@ impl<'a> FindingJson<'a> {
             block: row.block_name(),
             source: row.line().map(LineJson::from),
             estimate: row.finding.estimate,
+            reason: row.finding.reason.clone().map(ReasonJson::from),
             remedy: row.finding.words.remedy.as_deref(),
             possibly: row.finding.possibly,
             evidence: row.evidence().collect(),

@@ -9,7 +9,7 @@ import { CHARACTER, LINE, PADDING, TITLE, bandPath, figureSpans } from "page/sha
 /** In characters, as in `passes.rs`: the figure and the mark before an instruction. */
 const MARGIN = 10;
 /** A sign as well as a colour, so that a change needs no sense of hue. */
-export const SIGNS = { added: "+", removed: "−", moved: "↕", changed: "~" };
+export const SIGNS = { added: "+", removed: "−", moved: "↕", changed: "≠" };
 
 /** @param {GraphNode} node @param {Snapshot} snapshot @param {Settings} settings */
 export function irBlockShape({ x, y, width, height, blocks: [block] }, snapshot, settings) {

@@ -2,6 +2,7 @@
 
 use crate::costs::{Costs, ENOUGH_SAMPLES};
 use crate::graph::SourceLine;
+use crate::profile::passes::Reason;
 use crate::profile::{Method, Profile};
 
 /// Twice what a figure needs, because a finding is the largest of many figures.
@@ -31,6 +32,8 @@ pub(crate) struct Finding<'p> {
     /// Whether the evidence allows another cause.
     pub(crate) possibly: bool,
     pub(crate) claim: Claim,
+    /// Why ART's compiler left the code so. Its text ends that of the finding.
+    pub(crate) reason: Option<Reason>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,7 +55,16 @@ impl<'p> Finding<'p> {
     ) -> Self {
         evidence.truncate(MOST_EVIDENCE);
         let estimate = !method.profile.primary_event().is_some_and(|event| event.is_precise());
-        Self { words, method, evidence, costs, estimate, possibly: false, claim: Claim::Cause }
+        Self {
+            words,
+            method,
+            evidence,
+            costs,
+            estimate,
+            possibly: false,
+            claim: Claim::Cause,
+            reason: None,
+        }
     }
 
     pub(crate) fn block(&self) -> usize {

@@ -5,6 +5,7 @@
 
 mod across;
 mod finding;
+mod reasons;
 mod search;
 mod service;
 mod wording;

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::finding::{Claim, Finding, LEAST_SAMPLES, matters, may_matter};
+use super::reasons::with_reasons;
 use super::wording::{self, Place};
 use crate::costs::Costs;
 use crate::graph::{Flow, Overhead};
@@ -29,8 +30,9 @@ pub(crate) fn find<'p>(
     let hot: Vec<Function> = functions.filter(|it| may_matter(profile, it.costs())).collect();
     let callees = Callees::new(profile);
     let methods = hot.into_par_iter().filter_map(Function::method);
-    let findings: Vec<Finding> =
-        methods.flat_map_iter(|it| in_method(it.in_summary(), &callees)).collect();
+    let findings: Vec<Finding> = methods
+        .flat_map_iter(|it| with_reasons(it, in_method(it.in_summary(), &callees)))
+        .collect();
     profile.ranked(findings, |finding| &finding.costs)
 }
 

@@ -14,7 +14,8 @@ mod vectors;
 
 use std::cell::OnceCell;
 
-use crate::graph::bytecode::{Call, JavaName};
+use crate::dump::Dump;
+use crate::graph::bytecode::{Call, Callee, JavaName};
 use crate::graph::{Graph, Ir, Isa, Overhead};
 use crate::isa::idioms;
 use crate::profile::method::Method;
@@ -97,10 +98,7 @@ impl Reasons<'_> {
         self.is_baseline.then(|| Reason::new("baseline", text()))
     }
 
-    fn read(
-        &self,
-        pass: impl Fn(&crate::dump::Dump, usize) -> anyhow::Result<Option<Graph>>,
-    ) -> Option<Values> {
+    fn read(&self, pass: impl Fn(&Dump, usize) -> anyhow::Result<Option<Graph>>) -> Option<Values> {
         self.method.read_dump(pass)?.filter(|graph| graph.ir.len() <= MOST_IR).map(Values::new)
     }
 
@@ -136,7 +134,7 @@ impl Reasons<'_> {
             let caller = java.named(&method.compiled_names()[0], method.in_oat_file());
             let call = Call { method: path.into(), is_virtual: false };
             let callees = caller.bytecode()?.callees(&call, JavaName::new(path).class);
-            let length = |it: &crate::graph::bytecode::Callee| {
+            let length = |it: &Callee| {
                 (it.name.to_string(), it.body.as_ref().map_or(0, |body| body.length()))
             };
             callees.iter().any(|it| it.body.is_some()).then(|| callees.iter().map(length).collect())
