@@ -18,6 +18,7 @@ test("opens on the top finding, and says what a loop's share is of", () =>
     assert.notEqual(finding.method, x86.json.methods[0].name);
     await shows(page, "#heading h1", finding.method);
     await shows(page, ".node.lit .name", finding.block);
+    await shows(page, "#heading .finding", "Finding 1: 23 % of the profile");
     await shows(page, "#graph-place", /99\.44% of method · 23\.25% of profile/);
   }));
 
@@ -92,25 +93,32 @@ test("keys move what is in sight, also after a menu was used", () =>
     await shows(page, "#listing-titles .primary", "cpu-cycles");
   }));
 
-test("opens with the doubts of the terminal, and marks the methods concerned", async () => {
-  unpack("identity/v2.cfg.zst", "v2.cfg");
-  // Away from its odex, from which a stale method would get its graph.
-  copyFileSync(testdata("arm64/perf.data"), join(folder, "alone.data"));
-  await visit(written("--perf-data", "alone.data", "--cfg", "v2.cfg").url, async (page) => {
-    await shows(page, "#diagnostics .warning", /stale.*Dump the build that was recorded/);
-    await search(page, "collatz");
-    await shows(page, '.entry .doubt[title^="Stale"]');
-    await press(page, "Enter");
-    await shows(page, "#not-found", /collatz.*no graph/);
+test("a rebuilt program opens on the overview, with a warning and a mark on its methods", () => {
+  unpack("stacks/perf.data.zst", "calls.data");
+  // Under another name, in case the program that ran is still at its recorded path.
+  const recording = readFileSync(join(folder, "calls.data"), "latin1");
+  writeFileSync(join(folder, "calls.data"), recording.replaceAll("/calls\0", "/other\0"), "latin1");
+  copyFileSync(testdata("identity/p.so"), join(folder, "other"));
+  return visit(written("--perf-data", "calls.data", "--symfs", "other").url, async (page) => {
+    await shows(page, "#diagnostics .warning", /not the build that ran.*--symfs/);
+    await shows(page, "#overview", "stale");
+    await click(page, '.entry:has(.doubt[title^="Stale"])');
+    await shows(page, "#not-found", "no graph");
     await click(page, "#close-diagnostics");
     assert.ok(await page.$eval("#diagnostics", ({ hidden }) => hidden));
     await click(page, "#to-diagnostics");
     await shows(page, "#diagnostics");
   });
-  const withOdex = written("--perf-data", testdata("arm64/perf.data"), "--cfg", "v2.cfg");
-  await visit(`${withOdex.url}#method=Kernels.collatz`, (page) =>
-    shows(page, "#heading .caveat", "Stale dump"),
-  );
+});
+
+test("a stale or unverified dump gets a notice, and a mark on each method concerned", async () => {
+  const dump = ["--cfg", testdata("identity/v2.cfg.zst")];
+  const stale = written(...dump, "--perf-data", testdata("arm64/perf.data"));
+  await visit(`${stale.url}#method=Kernels.collatz`, async (page) => {
+    await shows(page, "#diagnostics .warning", /stale.*Dump the build that was recorded/);
+    await shows(page, "#heading .caveat", "Stale dump");
+    assert.equal((await texts(page, ".entry .doubt")).length, 1);
+  });
   await visit(written(...bench("x86_64", "branches/switch.data.zst")).url, async (page) => {
     await shows(page, "#diagnostics", "unverified");
     await shows(page, "#heading .caveat", "Unverified");

@@ -18,8 +18,8 @@ test("source, graph and listing select each other, and Back undoes it", () =>
     await click(page, "#source .line", "calls_jumper();");
     await shows(page, SELECTED, /call.*calls_jumper/);
     await shows(page, ".node.lit.on-line");
-    await click(page, "#listing .code .mnemonic", "ret");
-    await shows(page, LINE, "}");
+    await click(page, "#listing .code .mnemonic", "lea");
+    await shows(page, LINE, "pthread_create");
     await back(page);
     await shows(page, LINE, "calls_jumper();");
     await press(page, "v");

@@ -39,7 +39,9 @@ export function bench(isa, recording = `${isa}/perf.data`) {
 }
 
 function report(args) {
-  const options = { cwd: folder, stdio: "pipe", maxBuffer: Infinity };
+  // The home folder has perf's cache of programs, which would differ between machines.
+  const env = { ...process.env, HOME: folder };
+  const options = { cwd: folder, env, stdio: "pipe", maxBuffer: Infinity };
   return execFileSync(process.env.PERF2CFG, ["report", ...args], options);
 }
 

@@ -15,11 +15,13 @@ import { TEXT_SCALE, showSigns, signsOf } from "page/signs.js";
 /**
  * A shape that is made when it first comes into view. It is lit while one of `nodes` is selected.
  * @typedef {{layer: string, box: Box, make: () => SVGElement, nodes?: number[],
- *   blocks?: number[], element?: SVGElement}} Sprite
+ *   blocks?: number[], onlyLit?: boolean, element?: SVGElement}} Sprite
  */
 
 /** A block with more successors than this is a switch. */
 const MOST_BRANCHES = 3;
+/** More edges than this at one block would paint the whole graph grey. */
+const MOST_EDGES = 100;
 /** Labels and arrowheads reach this far beyond their boxes. */
 const OVERHANG = 120;
 
@@ -134,6 +136,12 @@ function spritesOf(drawing, method, settings) {
   const heaviest = edges.reduce((most, { count = 0 }) => Math.max(most, count), 1);
   const edgeBox = (/** @type {GraphEdge} */ { from, to, kind, points }) =>
     kind === "slow-path" ? nodes[from] : bounds(points ?? bow(nodes[from], nodes[to]));
+  const degrees = nodes.map(() => 0);
+  for (const { from, to, kind } of edges) {
+    if (kind !== "slow-path") [from, to].forEach((end) => degrees[end]++);
+  }
+  const quietEnds = (/** @type {GraphEdge} */ { from, to }) =>
+    [from, to].filter((end) => degrees[end] <= MOST_EDGES);
   return [
     ...loops.flatMap((box) => [
       { layer: "loops", box, make: () => loopShape(box) },
@@ -143,7 +151,8 @@ function spritesOf(drawing, method, settings) {
       layer: "edges",
       box: edgeBox(edge),
       make: () => edgeShape(index, drawing, method, heaviest),
-      nodes: [edge.from, edge.to],
+      nodes: quietEnds(edge),
+      onlyLit: edge.kind !== "slow-path" && quietEnds(edge).length === 1,
     })),
     ...edgeLabels(drawing).map((label) => ({ layer: "labels", ...label })),
     ...nodes.map((node, index) => ({
@@ -170,7 +179,7 @@ function paint() {
   world.classList.toggle("far", scale < TEXT_SCALE);
   for (const sprite of sprites) {
     const isLit = sprite.nodes?.includes(shown.selected) ?? false;
-    if (isLit || overlap(sprite.box, view, OVERHANG)) {
+    if (isLit || (!sprite.onlyLit && overlap(sprite.box, view, OVERHANG))) {
       sprite.element ??= sprite.make();
       sprite.element.classList.toggle("lit", isLit);
       sprite.element.classList.toggle(

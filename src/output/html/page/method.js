@@ -6,12 +6,13 @@ import { counted, figureDetails, figureText, ratioTitle } from "page/figures.js"
 import { camera, setUpGraph, showGraph } from "page/graph.js";
 import { drawLegend } from "page/legend.js";
 import { setUpListing, showListing } from "page/listing.js";
-import { drawingFor, methodAt, report } from "page/model.js";
+import { drawingFor, methodAt, report, spotAt } from "page/model.js";
 import { toggleFolds } from "page/moves.js";
 import { setUpPasses, showPasses } from "page/passes.js";
 import { setUpSource, showSource } from "page/source.js";
 import { setUpSplitter } from "page/splitter.js";
 import { showSummary } from "page/summary.js";
+import { link } from "page/tables.js";
 
 export const ZOOM_STEP = 1.3;
 /** @type {State["tab"][]} */
@@ -41,7 +42,7 @@ export function toggleSource() {
 /** @param {Spot} spot @param {State} now */
 export function showMethod(spot, now) {
   const { folded, hasIr, passes } = methodAt(spot.method);
-  showHeading(spot.method, now);
+  showHeading(spot, now);
   for (const tab of [...TABS, "passes"]) {
     byId(tab).hidden = tab !== now.tab;
     byId(`to-${tab}`).ariaPressed = String(tab === now.tab);
@@ -62,8 +63,20 @@ export function showMethod(spot, now) {
   else showSummary(spot.method, now);
 }
 
-/** @param {number} number @param {Settings} settings */
-function showHeading(number, settings) {
+/** The finding about the selected block, or else the method's first. @param {Spot} spot */
+function findingLine({ method, block }) {
+  const own = report.findings.filter(({ place }) => place?.method === method);
+  const finding = own.find(({ place }) => place && spotAt(place, 0).block === block) ?? own.at(0);
+  if (!finding) return null;
+  const { text, estimate, remedy, place } = finding;
+  const words = `${text}${estimate ? " (estimate)" : ""}. ${remedy ?? ""}`;
+  const name = link(place, `Finding ${report.findings.indexOf(finding) + 1}`);
+  return html("p", { class: "finding", title: words }, name, `: ${words}`);
+}
+
+/** @param {Spot} spot @param {Settings} settings */
+function showHeading(spot, settings) {
+  const number = spot.method;
   const { name, figures, total, doubts = [] } = report.symbols[number];
   const { provenance, blocks, shared, summary, aliases, excerpt } = methodAt(number);
   /** @param {string} value @param {Node | string} label @param {string} [title] */
@@ -98,6 +111,7 @@ function showHeading(number, settings) {
       ...ratios,
       html("span", {}, facts.filter(Boolean).join(" · ")),
     ),
+    findingLine(spot),
     ...[...doubts, excerpt].map((text) => text && html("p", { class: "caveat" }, `⚠ ${text}.`)),
   );
 }
