@@ -21,6 +21,8 @@ const RECORD_HEADER: usize = 16;
 const NAME_AT: usize = JitCodeLoadRecord::NAME_OFFSET_FROM_RECORD_START;
 /// The format has five types of record. A few more may be added, but a large number is garbage.
 const MOST_TYPES: u32 = 32;
+/// How often reading goes on behind a damaged record. Each time, some bytes may be read again.
+const MOST_DAMAGES: usize = 256;
 /// Where the first compilation's id is. No recorded offset in the file itself gets that far.
 const FIRST_ID: u64 = 1 << 40;
 
@@ -81,7 +83,7 @@ impl Index {
     pub(super) fn new(dump: &[u8], mut position: usize, pid: u32, is_arm: bool) -> Self {
         let (index, waiting_lines, latest) = Default::default();
         let mut walk = Walk { dump, is_arm, index, waiting_lines, latest };
-        let mut last_sound = position;
+        let (mut last_sound, mut searches) = (position, 0..MOST_DAMAGES);
         while position < dump.len() {
             if walk.index.loads.len().max(walk.waiting_lines.len()) == MOST_LOADS {
                 walk.index.flaw = Some(Flaw::TooLarge);
@@ -89,7 +91,9 @@ impl Index {
             }
             if let Some(end) = walk.visit(position) {
                 (last_sound, position) = (position, end);
-            } else if let Some(next) = next_load(dump, last_sound, pid) {
+            } else if searches.next().is_some()
+                && let Some(next) = next_load(dump, last_sound, pid)
+            {
                 // The search starts in the record before, whose size may be what is wrong.
                 walk.index.flaw = Some(Flaw::Garbled);
                 walk.waiting_lines.clear();

@@ -14,6 +14,7 @@ use crate::graph::{Frame, Frames, Offset};
 
 /// An address, a line and a column. The file's name follows.
 const FIELDS: usize = 16;
+const LONGEST_PATH: usize = 4096;
 /// Stands for the file of the entry before.
 const SAME_FILE: &[u8] = b"\xff";
 /// Node 20 writes names from memory that it has freed, in which `malloc` overwrites so many bytes.
@@ -61,6 +62,9 @@ impl<'a> Lines<'a> {
             if entries[index].file == SAME_FILE {
                 entries[index].file = entries[index - 1].file;
             }
+        }
+        for entry in entries.iter_mut().filter(|entry| entry.file.len() > LONGEST_PATH) {
+            entry.file = &[];
         }
         entries.retain(|entry| addresses.contains(&entry.address));
         entries.sort_by_key(|entry| entry.address);

@@ -34,7 +34,7 @@ const LITTLE_ENDIAN_MAGIC: &[u8] = b"DTiJ";
 const ARCH_TIMESTAMP: u64 = 1;
 /// What V8 and Dart write into the header's unused field, and where that is.
 const V8_SIGNATURE: (Range<usize>, [u8; 4]) = (16..20, 0xdead_beef_u32.to_le_bytes());
-const LONGEST_NAME: usize = 1 << 16;
+const LONGEST_NAME: usize = 8192;
 
 pub(crate) struct JitDump {
     path: PathBuf,
