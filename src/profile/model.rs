@@ -65,6 +65,8 @@ pub(super) struct Lazy {
     /// The interpreter's costs, by Java method and offset in its bytecode.
     pub(super) interpreted: OnceLock<BTreeMap<FunctionId, BTreeMap<Offset, Costs>>>,
     branch_records: OnceLock<FxHashMap<FunctionId, Vec<BranchRecord>>>,
+    /// How many hot functions call each. `None` stands for calls through pointers.
+    pub(super) hot_callers: OnceLock<FxHashMap<Option<FunctionId>, usize>>,
     pub(super) labels: OnceLock<Vec<String>>,
     pub(super) source_files: Mutex<FxHashMap<SourceKey, Arc<SourceFile>>>,
     diagnostics: Mutex<IndexSet<Diagnostic>>,

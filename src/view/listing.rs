@@ -88,6 +88,10 @@ impl<'p> MethodView<'p> {
                     && finding.evidence.contains(at)
                 {
                     let doubt = if finding.possibly { "?" } else { "" };
+                    // The mark says what the note on an idiom would.
+                    notes.retain(|note| {
+                        *note != format!("({})", finding.words.kind.replace('-', " "))
+                    });
                     notes.insert(0, format!("◆ {}{doubt}", finding.words.kind));
                 }
             }

@@ -183,14 +183,19 @@ impl Program {
         }
     }
 
-    /// The file offset and text of each instruction in the kernel's longest innermost loop.
-    fn main_loop(&self, kernel: &str) -> Vec<(u64, String)> {
+    /// The file offset of a function, and its graph.
+    fn function(&self, name: &str) -> (u64, Value) {
         let file = object::File::parse(&self.bytes[..]).unwrap();
         let text = file.section_by_name(".text").unwrap();
-        let start = file.symbol_by_name(kernel).unwrap().address() - text.address()
+        let start = file.symbol_by_name(name).unwrap().address() - text.address()
             + text.file_range().unwrap().0;
         let report = self.report(&recording::of_addresses(self.machine, "/app/k", [start]));
-        let method = &report["methods"][0];
+        (start, report["methods"][0].clone())
+    }
+
+    /// The file offset and text of each instruction in the kernel's longest innermost loop.
+    fn main_loop(&self, kernel: &str) -> Vec<(u64, String)> {
+        let (start, method) = self.function(kernel);
         let is_innermost =
             |it: &&Value| items(&method["loops"]).all(|other| other["parent"] != it["header"]);
         let code = |found: &Value| {
@@ -310,4 +315,53 @@ fn a_stored_report_of_the_same_recording_has_the_same_overheads() {
         let sides = &sieve["overheads"][kind];
         assert!(sides["before"].is_object() && sides["before"] == sides["after"], "{sides}");
     }
+}
+
+#[test]
+fn hot_code_without_a_loop_is_named() {
+    let program = Program::new("c-gcc");
+    let kinds = |name: &str, index: usize| {
+        let (start, method) = program.function(name);
+        let at = start + instructions(&method).nth(index).unwrap()["offset"].as_u64().unwrap();
+        let report = program.report(&recording::of_addresses("x86_64", "/app/k", [at; 100]));
+        Vec::from_iter(findings(&report, name).map(|it| it["kind"].clone()))
+    };
+    assert_eq!(kinds("plus", 1), ["small-call"]);
+    assert_eq!(kinds("main", 3), ["hot-instruction"]);
+}
+
+#[test]
+fn time_in_the_allocator_goes_to_the_line_that_called_it() {
+    const LIBC: u64 = 0x9000_0000;
+    let program = Program::new("c-gcc");
+    let (start, main) = program.function("main");
+    let mut code =
+        instructions(&main).skip_while(|it| !it["text"].as_str().unwrap().contains("malloc"));
+    let returns_to = BASE + start + code.nth(1).unwrap()["offset"].as_u64().unwrap();
+    let mut recording = Recording::new("x86_64", &[CYCLES]);
+    recording.map("/app/k", BASE, 0x100_0000, 0, 5).file(
+        "/app/libheap.so",
+        LIBC,
+        &[(0x100, 64, b"malloc")],
+    );
+    (0..100).for_each(|_| _ = recording.chain(&[LIBC + 0x110, returns_to], 1));
+    let report = program.report(&recording);
+    let finding = findings(&report, "main").find(|it| it["kind"] == "allocation").unwrap();
+    let source = std::fs::read_to_string(testdata("causes/k.c")).unwrap();
+    assert_eq!(
+        finding["source"]["line"],
+        source.lines().position(|it| it.contains("malloc(")).unwrap() + 1
+    );
+}
+
+#[test]
+#[ignore = "needs rustc for x86_64"]
+fn overflow_checks_of_rust_are_overhead() {
+    let sandbox = Sandbox::new();
+    let source = "#[no_mangle] #[inline(never)] fn add(a: u32, b: u32) -> u32 { a + b }
+        fn main() { std::hint::black_box(add as fn(u32, u32) -> u32); }";
+    sandbox.write("k.rs", source).tool("rustc -O -C overflow-checks=on k.rs");
+    let bytes = std::fs::read(sandbox.path("k")).unwrap();
+    let (_, add) = Program { sandbox, bytes, machine: "x86_64" }.function("add");
+    assert_eq!(instructions(&add).filter(|it| it["overhead"] == "overflow-check").count(), 1);
 }

@@ -1,14 +1,12 @@
 //! Who calls whom among the hot functions, as far as their code says.
 
-use std::sync::OnceLock;
-
 use rustc_hash::FxHashMap;
 
 use crate::costs::Costs;
 use crate::graph::{Address, Flow, Offset, Origin, Overhead, Target};
 use crate::isa::{Kind, idioms};
 use crate::names::Name;
-use crate::profile::{Function, FunctionId, Method, Profile};
+use crate::profile::{Function, Method, Profile};
 
 /// Only so many of the hottest functions are considered, from this percentage of the profile.
 const MOST_FUNCTIONS: usize = 64;
@@ -33,13 +31,11 @@ pub(super) enum Callee<'p> {
 /// Works nothing out until it is asked.
 pub(crate) struct Callees<'p> {
     profile: &'p Profile,
-    /// How many hot functions call each from sampled code. `None` stands for calls through pointers.
-    callers: OnceLock<FxHashMap<Option<FunctionId>, usize>>,
 }
 
 impl<'p> Callees<'p> {
     pub(crate) fn new(profile: &'p Profile) -> Self {
-        Self { profile, callers: OnceLock::new() }
+        Self { profile }
     }
 
     fn hot(&self) -> impl Iterator<Item = Function<'p>> + use<'p> {
@@ -108,7 +104,13 @@ impl<'p> Callees<'p> {
             }
             counts
         };
-        self.callers.get_or_init(count).get(&callee.map(|it| it.id)).copied().unwrap_or(0)
+        self.profile
+            .lazy
+            .hot_callers
+            .get_or_init(count)
+            .get(&callee.map(|it| it.id))
+            .copied()
+            .unwrap_or(0)
     }
 
     /// The hot functions that no hot function calls directly, so that a pointer may lead to them.

@@ -18,6 +18,8 @@ const MOST_BYTES: u64 = 512 << 10;
 /// Percentages: of the profile for a kind, and of the kind above which one method is the finding.
 const LEAST_SHARE: f64 = 2.0;
 const IN_ONE_METHOD: f64 = 60.0;
+/// A function without samples of its own is looked at if its callees have this percentage.
+const LEAST_CALLER: f64 = 0.5;
 const NAMED_SITES: usize = 3;
 
 /// A method, an instruction of it, and a cost.
@@ -26,7 +28,11 @@ type Part<'p> = (Method<'p>, usize, Costs);
 /// In no particular order.
 pub(crate) fn across(profile: &Profile) -> Vec<Finding<'_>> {
     let mut spent = 0;
-    let placed = profile.functions().filter(|it| it.is_sampled() && it.origin().is_ok());
+    let calls_much = |it: &Function| {
+        it.total_costs().is_some_and(|total| profile.share(total, &profile.total) >= LEAST_CALLER)
+    };
+    let placed =
+        profile.functions().filter(|it| (it.is_sampled() || calls_much(it)) && it.origin().is_ok());
     let hottest: Vec<Function> = placed
         .take_while(|it| {
             spent += it.bytes_to_decode();

@@ -19,6 +19,10 @@ use crate::profile::{Function, Method, Profile};
 /// function, and one instruction.
 const HOT: f64 = 10.0;
 const HOT_INSTRUCTION: f64 = 25.0;
+/// The part of a loop's wait from which one instruction is worth naming.
+const STANDS_OUT: f64 = 0.4;
+/// Of a loop with this percentage of the profile, it is worth saying even that nothing stands out.
+const DOMINANT: f64 = 50.0;
 /// The percentage of a loop or method from which an overhead stands out.
 const NOTABLE_OVERHEAD: f64 = 10.0;
 
@@ -135,14 +139,8 @@ impl<'a, 'p> Search<'a, 'p> {
         let scene = Scene::new(self.method, Some(hot.index), &hot.own_costs, self.waits);
         let verdicts = if dispatches { Vec::new() } else { causes::diagnose(&scene, self.callees) };
         let share = self.share(&hot.own_costs);
-        if verdicts.is_empty()
-            && share >= HOT
-            && let Some((at, wait)) = scene.slowest()
-        {
-            let is_scalar = causes::could_be_vectorised(&scene);
-            let words = wording::hot_loop(self.method, place, share, (at, wait), is_scalar);
-            let finding = Finding::new(words, self.method, vec![at], hot.own_costs.clone());
-            self.findings.push(Finding { claim: Claim::Place, estimate: false, ..finding });
+        if verdicts.is_empty() && share >= HOT {
+            self.without_cause(&scene, place);
         }
         // Whatever runs beside a chain costs nothing.
         if verdicts.iter().any(|it| matches!(it.cause, Cause::Recurrence { .. })) {
@@ -153,6 +151,19 @@ impl<'a, 'p> Search<'a, 'p> {
         self.overheads(Some(hot.index), &hot.own_costs, place);
         self.ratios(hot, place);
         self.mispredictions(hot, place);
+    }
+
+    /// Names a hot loop if there is more to say of it than its row in the table of loops does.
+    fn without_cause(&mut self, scene: &Scene, place: &Place) {
+        let Some((at, wait)) = scene.slowest() else { return };
+        let (share, is_scalar) = (self.share(scene.costs), causes::could_be_vectorised(scene));
+        let slowest = (wait >= STANDS_OUT).then_some((at, wait));
+        let dump_says_why = || self.method.reasons()?.for_loop(scene.within?);
+        if is_scalar || slowest.is_some() || share >= DOMINANT || dump_says_why().is_some() {
+            let words = wording::hot_loop(self.method, place, share, slowest, is_scalar);
+            let finding = Finding::new(words, self.method, vec![at], scene.costs.clone());
+            self.findings.push(Finding { claim: Claim::Place, estimate: false, ..finding });
+        }
     }
 
     fn remainders(&mut self) {

@@ -10,9 +10,6 @@ use crate::profile::analysis::loops::Loop;
 use crate::profile::ratios::Reading;
 use crate::text::{counted, file_name, grouped};
 
-/// The part of a loop's wait from which one instruction is worth naming.
-const STANDS_OUT: f64 = 0.4;
-
 /// Some code, as people look for it: by its line if it has one, and by its block after that.
 pub(super) struct Place(String);
 
@@ -243,19 +240,19 @@ fn inlining(method: Method) -> &'static str {
     }
 }
 
-/// `slowest` is an instruction, and its part of the loop's wait.
+/// `slowest` is an instruction that stands out, and its part of the loop's wait.
 pub(super) fn hot_loop(
     method: Method,
     place: &Place,
     share: f64,
-    slowest: (usize, f64),
+    slowest: Option<(usize, f64)>,
     could_be_vectorised: bool,
 ) -> Words {
     let mut text = format!("{share:.0} % of the profile is {}", place.0);
     if could_be_vectorised {
         text += ". It is scalar, though it only counts through adjacent elements";
-    } else if slowest.1 >= STANDS_OUT {
-        let (percent, at) = (slowest.1 * 100.0, offset(method, slowest.0));
+    } else if let Some((at, wait)) = slowest {
+        let (percent, at) = (wait * 100.0, offset(method, at));
         text += &format!(". {percent:.0} % of it waits for the instruction at {at}");
     } else {
         text += ". No one instruction holds it up";
