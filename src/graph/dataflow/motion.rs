@@ -44,7 +44,7 @@ impl Motion {
             Self::Invariant | Self::Creeping => self,
             Self::Steady(Some(stride)) => match stride.unsigned_abs() >> bits.min(63) {
                 0 => Self::Creeping,
-                ..LONGEST_STRIDE => Self::Steady(Some(stride >> bits.min(63))),
+                1..LONGEST_STRIDE => Self::Steady(Some(stride >> bits.min(63))),
                 _ => Self::Irregular,
             },
             _ => Self::Irregular,

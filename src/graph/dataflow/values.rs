@@ -5,7 +5,7 @@
 //! through other pointers, and callees, are taken to leave such memory alone.
 
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::region::Region;
@@ -97,16 +97,13 @@ impl Values {
             current: Vec::new(),
             entries: FxHashMap::default(),
         };
-        // For each variable, the positions of the blocks that write it.
-        let mut writers = FxHashMap::default();
-        for (position, &block) in region.blocks.iter().enumerate() {
-            for at in &graph.blocks[block].instructions {
-                for variable in builder.written(&graph.instructions[*at], &effects[at]) {
-                    writers
-                        .entry(builder.variables.insert_full(variable).0)
-                        .or_insert_with(Vec::new)
-                        .push(position);
-                }
+        // Each variable with each loop that writes it.
+        let mut written_in: FxHashSet<(usize, usize)> = FxHashSet::default();
+        for at in region.instructions(graph) {
+            let instruction = &graph.instructions[at];
+            for variable in builder.written(instruction, &effects[&at]) {
+                let variable = builder.variables.insert_full(variable).0;
+                written_in.extend(graph.loops_around(instruction.block).map(|it| (variable, it)));
             }
         }
         let count = builder.variables.len();
@@ -121,12 +118,10 @@ impl Values {
                 let predecessors = &region.predecessors[position];
                 let inner_loop = graph.blocks[block].innermost_loop;
                 let is_header = predecessors.iter().any(|&from| from >= position);
-                let is_inner = |&writer: &usize| {
-                    inner_loop.is_none_or(|inner| graph.in_loop(region.blocks[writer], inner))
-                };
                 for variable in 0..count {
                     let incoming = predecessors.iter().filter_map(|&from| ends.get(from));
-                    let varies = is_header && writers[&variable].iter().any(is_inner);
+                    let varies = is_header
+                        && inner_loop.is_none_or(|it| written_in.contains(&(variable, it)));
                     builder.join(variable, incoming.map(|end| end[variable]).collect(), varies);
                 }
             }
