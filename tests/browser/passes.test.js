@@ -86,7 +86,7 @@ test("steps by keyboard, past the passes that changed nothing", () =>
 test("zoomed out, hot blocks keep a sign that selects their hottest instruction", () =>
   visit(`${sieve}&tab=passes&ir=46`, async (page) => {
     await press(page, "f");
-    await click(page, "#pass-signs .sign:last-child", /^B\d+ [\d.]+%$/);
+    await click(page, "#pass-signs .sign:last-child", /^B\d+ ~?[\d.]+%$/);
     await shows(page, `#pass-world .ir.lit:not([data-ir="46"]) .heat`);
   }));
 

@@ -19,14 +19,12 @@ const STYLES: &[(&str, &str)] = embed![
 ];
 #[rustfmt::skip]
 const MODULES: &[(&str, &str)] = embed![
-    "address.js", "camera.js", "dom.js", "edge-labels.js",
-    "figures.js", "graph.js", "keys.js", "legend.js",
-    "lines.js", "listing.js", "listing-rows.js", "main.js", "method.js", "methods.js", "minimap.js",
-    "model.js", "moves.js", "notices.js",
-    "overview.js", "paths.js", "scroller.js", "shapes.js", "signs.js", "source.js",
-    "activity.js", "flame.js", "flame-tree.js", "flame-boxes.js",
+    "activity.js", "address.js", "camera.js", "dom.js", "edge-labels.js", "figures.js",
+    "flame-boxes.js", "flame-tree.js", "flame.js", "graph.js", "keys.js", "legend.js", "lines.js",
+    "listing-rows.js", "listing.js", "main.js", "method.js", "methods.js", "minimap.js", "model.js",
+    "moves.js", "notices.js", "overview.js", "pass-graph.js", "pass-model.js", "pass-moves.js",
+    "pass-shapes.js", "passes.js", "paths.js", "scroller.js", "shapes.js", "signs.js", "source.js",
     "splitter.js", "summary.js", "tables.js", "toolbar.js",
-    "pass-graph.js", "pass-model.js", "pass-moves.js", "pass-shapes.js", "passes.js",
 ];
 const MARKUP: &str = include_str!("page/index.html");
 
