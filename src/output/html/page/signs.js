@@ -115,12 +115,18 @@ function placesOf({ box, isLoop }, width, view, scale) {
         left - width - CHARACTER * 2,
       ]
     : [centred, centred + beside, centred - beside];
-  return lefts.map((x) => ({
-    x: clamp(x, 0, view.width * scale - width),
-    y,
-    width,
-    height: HEIGHT,
-  }));
+  // Nested loops start at nearly the same height, so a loop's sign may also slide down its side.
+  const slides = isLoop ? [0, 1, 2].map((rows) => rows * (HEIGHT + 2)) : [0];
+  return slides
+    .filter((down) => down <= box.height * scale)
+    .flatMap((down) =>
+      lefts.map((x) => ({
+        x: clamp(x, 0, view.width * scale - width),
+        y: y + down,
+        width,
+        height: HEIGHT,
+      })),
+    );
 }
 
 /**
