@@ -145,7 +145,8 @@ fn arguments(group: &str, detail: PathDetail) -> String {
     if detail == PathDetail::Bare {
         return String::new();
     }
-    let arguments = unqualified(inside(group));
+    // cpp_demangle leaves a comma where a parameter pack is empty.
+    let arguments = unqualified(inside(group).trim_end_matches([',', ' ']));
     match detail {
         _ if detail.shows_arguments(&arguments) => format!("<{arguments}>"),
         PathDetail::Word(word) if words(&arguments).any(|own| own == word) => {
