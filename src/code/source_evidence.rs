@@ -7,6 +7,8 @@ pub(crate) struct SourceEvidence {
     /// The lines and columns that have code. Both count from 1, and column 0 is unknown.
     pub(crate) positions: Vec<(u32, u32)>,
     pub(crate) functions: Vec<Declaration>,
+    /// For Java and Kotlin, the lines that have code, each with its method, as `Class.method`.
+    pub(crate) statements: Vec<(u32, String)>,
     /// The program's other source files of the same name.
     pub(crate) namesakes: Vec<String>,
     pub(crate) in_library: bool,

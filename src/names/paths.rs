@@ -59,7 +59,12 @@ pub(crate) fn shown_file(path: &str) -> Cow<'_, str> {
 /// A source file's path as shared outputs show it. A path within a project or a Java package, such
 /// as `com/example/Main.kt`, stays whole.
 pub(crate) fn shown_source(path: &str) -> Cow<'_, str> {
-    if leaves_project(path) || leaves_project(&normalized(path)) {
+    let whole = normalized(path);
+    // A build that runs in `/`, or maps that prefix away, leaves a home without its root.
+    let is_in_home = ["home/", "Users/", "root/", "mnt/", "usr/local/google/"]
+        .iter()
+        .any(|homes| whole.strip_prefix(homes).is_some_and(|rest| rest.contains('/')));
+    if leaves_project(path) || leaves_project(&whole) || is_in_home {
         shortened(path)
     } else {
         path.into()

@@ -164,6 +164,7 @@ fn paths_keep_no_folder_that_could_name_a_person() {
         ("\\\\server\\ada\\w.c", "/w.c"),
         ("../../home/ada/w.c", "/w.c"),
         ("x/../../ada/w.c", "/w.c"),
+        ("./home/ada/demo/w.c", "/w.c"),
         (
             "/home/ada/.cargo/registry/src/i/log-1/src/lib.rs",
             "/.cargo/registry/src/i/log-1/src/lib.rs",

@@ -9,7 +9,7 @@ use crate::code::source::NoText;
 use crate::costs::Costs;
 use crate::diagnostic::Diagnostic;
 use crate::graph::{Frames, Offset};
-use crate::names::shown_source;
+use crate::names::{Name, shown_source};
 
 impl<'p> Function<'p> {
     /// Adds up `sampled`, which are instructions and their costs, by their `frames`.
@@ -67,7 +67,7 @@ impl<'p> Function<'p> {
 impl Profile {
     /// The lines of a Java or Kotlin file that the hottest methods have code from. One method's few
     /// lines could all fit an edited file by chance.
-    fn java_lines(&self, path: &str) -> Vec<u32> {
+    fn java_lines(&self, path: &str) -> Vec<(u32, String)> {
         const MOST_METHODS: usize = 256;
         let managed = self.functions().filter(|it| it.is_managed() && it.is_sampled());
         let methods = managed.take(MOST_METHODS).filter_map(Function::method);
@@ -78,7 +78,7 @@ impl Profile {
         let frames = sources.flat_map(|source| source.frames.all());
         frames
             .filter(|frame| frame.file.as_deref() == Some(path))
-            .filter_map(|it| it.line)
+            .filter_map(|it| Some((it.line?, Name::new(&it.function).bare())))
             .collect()
     }
 }

@@ -91,6 +91,30 @@ fn a_file_that_was_overwritten_in_place_is_stale_and_so_is_a_copy_of_it() {
 }
 
 #[test]
+fn a_copy_of_the_recording_does_not_hide_a_rebuild() {
+    for copies_first in [true, false] {
+        let sandbox = Sandbox::new();
+        sandbox.build("p", "p.so");
+        let recording = sandbox.run_of(&["p"]).bytes();
+        // The run takes place in this folder, so the folder is older than any copy.
+        std::thread::sleep(Duration::from_millis(60));
+        let copy = || sandbox.write("before.data", &recording);
+        let rebuild = || {
+            sandbox.build("new", "swapped.so").set_time("new", SystemTime::now());
+            fs::rename(sandbox.path("new"), sandbox.path("p")).unwrap();
+        };
+        if copies_first {
+            copy();
+            rebuild();
+        } else {
+            rebuild();
+            copy().set_time("before.data", SystemTime::now() + MINUTE);
+        }
+        assert_eq!(covered(&sandbox.report("--perf-data before.data"), "stale"), 3);
+    }
+}
+
+#[test]
 fn the_file_that_ran_comes_before_its_namesakes() {
     let sandbox = Sandbox::new();
     sandbox.build("build/p", "p.so").build("p", "swapped.so").record(&sandbox.run_of(&["build/p"]));

@@ -51,17 +51,19 @@ impl SourceFolders {
         })
     }
 
-    /// The same for a Java or Kotlin file, of which it is known only that some `lines` have code.
+    /// The same for a Java or Kotlin file, of which it is known only which lines have code, and of
+    /// which methods.
     pub(crate) fn java_text(
         &self,
         file: &str,
-        lines: impl FnOnce() -> Vec<u32>,
+        statements: impl FnOnce() -> Vec<(u32, String)>,
     ) -> Result<SourceText, NoText> {
         self.find(file, || {
-            let positions = lines().into_iter().map(|line| (line, 0)).collect();
+            let statements = statements();
+            let positions = statements.iter().map(|&(line, _)| (line, 0)).collect();
             Compiled {
                 file,
-                evidence: SourceEvidence { positions, ..Default::default() },
+                evidence: SourceEvidence { positions, statements, ..Default::default() },
                 program: None,
             }
         })

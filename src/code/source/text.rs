@@ -101,6 +101,21 @@ impl Text {
         !is_in_space && !is_inside_word
     }
 
+    /// Whether this line of Java or Kotlin opens `method`, and holds nothing that becomes code.
+    pub(super) fn is_bare_header(&self, line: u32, method: &str) -> bool {
+        let Some(code) = self.code_on(line).map(str::trim) else { return false };
+        let name = method.rsplit('.').next().unwrap_or(method);
+        let Some((before, after)) = code.split_once(&format!(" {name}(")) else { return false };
+        // Statements have none of these before a call. Compilers give a line to what the others add.
+        let opens = ["fun", "private", "protected", "public", "static", "void"];
+        let has_own_code = ["inline", "suspend", "synchronized", "tailrec"];
+        let has_any = |words: &[&str]| before.split(' ').any(|word| words.contains(&word));
+        has_any(&opens)
+            && !has_any(&has_own_code)
+            && !before.contains(['=', '(', '{'])
+            && after.strip_suffix('{').is_some_and(|rest| !rest.contains(['=', '{']))
+    }
+
     /// Whether the function's name is on its line. `None` if it need not be, as with a macro.
     pub(super) fn declares(&self, function: &Declaration) -> Option<bool> {
         let Some(code) = self.code_on(function.line) else { return Some(false) };
@@ -151,6 +166,20 @@ mod tests {
         let checksum = 0xdd8c6a395b5dd36c56d23275028f526c_u128.to_be_bytes();
         for (text, same) in [("a\nb\n", true), ("\u{feff}a\r\nb\r\n", true), ("a\nc\n", false)] {
             assert_eq!(Text::new(text.into()).has_checksum(&checksum), same, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn only_a_header_without_code_is_bare() {
+        for (line, is_bare) in [
+            ("  static long sum(int[] a) {", true),
+            ("  override fun sum(a: IntArray): Long {", true),
+            ("  static long sum(int[] a) { return 0; }", false),
+            ("  fun sum(a: Int = 1) {", false),
+            ("  suspend fun sum() {", false),
+            ("  if (n > sum(a)) {", false),
+        ] {
+            assert_eq!(Text::new(line.into()).is_bare_header(1, "sum"), is_bare, "{line}");
         }
     }
 

@@ -93,6 +93,9 @@ impl Fit {
                 columns += 1;
             }
         }
+        // A method's code starts below its header. One added import is enough to move it there.
+        let on_header = |(line, method): &&(u32, String)| text.is_bare_header(*line, method);
+        misses += evidence.statements.iter().filter(on_header).count();
         for function in &evidence.functions {
             match text.declares(function) {
                 Some(true) => names += 1,

@@ -25,7 +25,8 @@ pub(in crate::placement) struct Run {
     end: Option<SystemTime>,
     /// Whether the recorder itself wrote the file at hand, so that both times are exact.
     is_original: bool,
-    /// The recording's folder, if the recording is a copy whose time is that of copying it.
+    /// The recording's folder, if the recording is a copy whose time is that of copying it, and the
+    /// folder is too new for the run to have taken place in it.
     copied_to: Option<PathBuf>,
     /// `None` if the recording names no machine.
     on_this_host: Option<bool>,
@@ -72,7 +73,11 @@ impl Run {
             (Some(file), None) if kept_its_time => (file.modified.checked_sub(longest), None),
             _ => (None, None),
         };
-        let folder = || Some(recording.path.canonicalize().ok()?.parent()?.to_owned());
+        let folder = || {
+            let folder = recording.path.canonicalize().ok()?.parent()?.to_owned();
+            let age = file?.created?.duration_since(FileStatus::of(&folder)?.created?).ok()?;
+            (age < *usual.start()).then_some(folder)
+        };
         Self {
             start,
             end: end.into_iter().chain(file.map(|file| file.modified)).min(),
@@ -115,17 +120,23 @@ impl Run {
         let Some(end) = self.end else {
             return if is_other_file { PathHistory::Replaced } else { PathHistory::Unknown };
         };
+        let came_along = self.copied_to.as_ref().is_some_and(|folder| path.starts_with(folder));
         if let Ok(later) = file.modified.duration_since(end)
             && !later.is_zero()
         {
-            let came_along = self.copied_to.as_ref().is_some_and(|folder| path.starts_with(folder));
             let is_copy = came_along && later < ONE_COPY;
             return if is_copy { PathHistory::Unknown } else { PathHistory::Replaced };
         }
         // A file that is old by its time but was created later is a copy from a backup.
-        let existed_then = file.created.is_some_and(|created| created <= end);
-        if !(is_other_file && self.is_original && existed_then) {
+        let is_restored = match file.created {
+            Some(created) if self.is_original => created > end,
+            created => created.is_none_or(|created| created > file.modified),
+        };
+        if !is_other_file || is_restored || came_along {
             PathHistory::Unknown
+        } else if !self.is_original {
+            // `end` may be the time at which the recording was copied or packed, long after the run.
+            PathHistory::Replaced
         } else if self.start.is_some_and(|start| (start..=end).contains(&file.changed)) {
             PathHistory::ReplacedDuringRun
         } else {

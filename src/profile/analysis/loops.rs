@@ -17,8 +17,8 @@ pub(crate) struct Loop<'p> {
     pub(crate) own_costs: Costs,
     /// The most costly of its own instructions.
     pub(crate) hottest: Option<usize>,
-    /// The own line that has most of its own cost, in the function that it was written in if any is
-    /// there. A loop without cost has the line of its header.
+    /// The own line that has most of its own cost, where possible one in the function that it was
+    /// written in that no inner loop has. A loop without cost has the line of its header.
     pub(crate) source: Option<SourceLine>,
     /// The innermost inlined function that all of its sampled code came from. One of a library,
     /// such as an iterator's `fold`, does not count.
@@ -74,7 +74,15 @@ impl<'p> Method<'p> {
         }
         let mut lines = self.sums_by(|at| self.loop_of(at).zip(own_line(at)));
         let is_helper = self.helper_test();
-        lines.sort_by_cached_key(|line| is_helper(line.key.0, line.hottest));
+        // The code that enters an inner loop has that loop's line, but belongs to the outer one.
+        let mut of_inner_loops = FxHashSet::default();
+        for (inner, line) in lines.iter().map(|line| &line.key) {
+            let around = self.graph.loops_around(self.graph.loops[*inner].header).skip(1);
+            of_inner_loops.extend(around.map(|outer| (outer, line.clone())));
+        }
+        lines.sort_by_cached_key(|line| {
+            (is_helper(line.key.0, line.hottest), of_inner_loops.contains(&line.key))
+        });
         // The best line of each loop comes last, and so stays.
         for line in lines.into_iter().rev() {
             loops[line.key.0].source = Some(line.key.1);
