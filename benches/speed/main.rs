@@ -65,7 +65,7 @@ fn art() {
     {
         small.copy(name, &testdata("x86_64").join(from));
     }
-    let bench = Bench::start("A 27 MB dump, 9,290 samples", &small, 21);
+    let bench = Bench::start("A 27 MB dump, 10,711 samples", &small, 21);
     bench.compare("annotate", ANNOTATE, COPY);
     bench.compare("overview", "perf2cfg report --cfg art.cfg", COPY);
 

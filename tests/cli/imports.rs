@@ -10,7 +10,6 @@ use std::path::Path;
 type ItemPath = Vec<String>;
 
 #[test]
-#[ignore = "some circles remain"]
 fn no_files_or_folders_import_each_other_in_a_circle() {
     let modules = modules();
     let mut imports = BTreeSet::new();

@@ -2,7 +2,6 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::switches::Switch;
 use crate::graph::{Block, Flow, Graph, Target};
 
 /// The ways in which control goes other than as each instruction says. All numbers are indices of
@@ -16,6 +15,24 @@ pub(super) struct Transfers {
     pub(super) detours: FxHashMap<usize, usize>,
     /// From a call to the landing pad that catches its exceptions.
     pub(super) catches: Vec<(usize, usize)>,
+}
+
+/// Jumps that have the same targets. Both are indices of instructions.
+#[derive(Default)]
+pub(super) struct Switch {
+    pub(super) jumps: Vec<usize>,
+    /// Each entry of the table that leads into the function, and its target.
+    pub(super) cases: Vec<(u32, usize)>,
+    /// Targets that no known entry leads to.
+    pub(super) labels: Vec<usize>,
+    /// Whether these are an interpreter's computed `goto`s, and not a `switch`.
+    pub(super) is_threaded: bool,
+}
+
+impl Switch {
+    pub(super) fn targets(&self) -> impl Iterator<Item = usize> {
+        self.cases.iter().map(|&(_, to)| to).chain(self.labels.iter().copied())
+    }
 }
 
 /// Returns the dispatchers of threaded code, each of which is to head a loop.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::image::Image;
-use crate::code::calls::never_returns;
+use super::no_return::never_returns;
 use crate::graph::{Address, ColdParts, Flow, Instruction, Isa, Offset, Symbol, Target};
 use crate::isa::{self, Disassembler, Kind, Register, patches};
 use crate::names::demangle;

@@ -14,6 +14,7 @@ mod decoder;
 mod history;
 mod image;
 mod loops;
+mod no_return;
 mod switches;
 mod tables;
 mod trace;
@@ -27,6 +28,7 @@ use crate::isa::Kind;
 use blocks::Transfers;
 use decoder::Decoder;
 pub(super) use image::Image;
+pub(super) use no_return::never_returns;
 pub(super) use walk::Exit;
 use walk::{Follow, Found};
 

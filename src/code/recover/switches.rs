@@ -9,31 +9,13 @@ use std::collections::{BTreeSet, VecDeque};
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
-use super::blocks::Transfers;
+use super::blocks::{Switch, Transfers};
 use super::decoder::Decoder;
 use super::history::{History, Order};
 use super::tables::{Bound, Table};
 use super::trace::{self, Destination};
 use super::walk::Found;
 use crate::graph::{Address, Flow, Graph, Offset, Target};
-
-/// Jumps that have the same targets. Both are indices of instructions.
-#[derive(Default)]
-pub(super) struct Switch {
-    pub(super) jumps: Vec<usize>,
-    /// Each entry of the table that leads into the function, and its target.
-    pub(super) cases: Vec<(u32, usize)>,
-    /// Targets that no known entry leads to.
-    pub(super) labels: Vec<usize>,
-    /// Whether these are an interpreter's computed `goto`s, and not a `switch`.
-    pub(super) is_threaded: bool,
-}
-
-impl Switch {
-    pub(super) fn targets(&self) -> impl Iterator<Item = usize> {
-        self.cases.iter().map(|&(_, to)| to).chain(self.labels.iter().copied())
-    }
-}
 
 /// A table, and what its jumps have shown of it so far.
 struct Shared {
