@@ -95,7 +95,7 @@ pub(crate) struct Ir {
 impl Ir {
     /// Its id, with its type letter: `i46`.
     pub(crate) fn name(&self) -> &str {
-        self.text.split(' ').next().unwrap_or_default()
+        first_word(&self.text).0
     }
 
     /// The number in its id. Slow paths and the frame entry have none.
@@ -104,7 +104,7 @@ impl Ir {
     }
 
     pub(crate) fn kind(&self) -> &str {
-        self.text.split(' ').nth(1).unwrap_or_default()
+        first_word(first_word(&self.text).1).0
     }
 
     /// The ids of its inputs, without their type letters.
@@ -118,13 +118,16 @@ impl Ir {
     }
 
     pub(crate) fn input_names(&self) -> impl Iterator<Item = &str> {
-        let list = self.text.split(' ').nth(2).and_then(|word| word.strip_prefix('['));
+        let list = first_word(first_word(first_word(&self.text).1).1).0.strip_prefix('[');
         list.unwrap_or_default().split([',', ']']).filter(|name| !name.is_empty())
     }
 
     /// The value of `key`, which is given with its leading space and its colon.
     pub(crate) fn attribute(&self, key: &str) -> Option<&str> {
-        self.text[self.text.find(key)? + key.len()..].split(' ').next()
+        let text = self.text.as_bytes();
+        let colon =
+            memchr::memchr_iter(b':', text).find(|&at| text[..=at].ends_with(key.as_bytes()))?;
+        Some(first_word(&self.text[colon + 1..]).0)
     }
 
     /// The text without the compiler's bookkeeping.
@@ -140,6 +143,13 @@ impl Ir {
         });
         words.collect::<Vec<_>>().join(" ")
     }
+}
+
+/// The text up to the first space, and the rest. For words this short, setting up `split` takes
+/// longer than the search.
+fn first_word(text: &str) -> (&str, &str) {
+    let space = text.bytes().position(|byte| byte == b' ');
+    space.map_or((text, ""), |at| (&text[..at], &text[at + 1..]))
 }
 
 #[derive(Clone, Debug)]

@@ -44,6 +44,16 @@ impl<'p> Function<'p> {
         }))
     }
 
+    /// If R8 merged several methods into this one, the index among its names of the one that an
+    /// instruction is from.
+    pub(super) fn merged_part(self, frames: &Frames, instruction: usize) -> Option<usize> {
+        if self.mapping().is_none() || self.names().len() < 2 {
+            return None;
+        }
+        let outermost = Name::new(&frames.stack(instruction).last()?.function).path;
+        self.names().iter().position(|name| Name::new(name).path == outermost)
+    }
+
     /// The lines of `file`, which its frames know as `path`, if they may be shown.
     pub(crate) fn source_text(self, path: &str, file: &'p SourceFile) -> Option<&'p [String]> {
         let read = || {

@@ -16,7 +16,6 @@ use super::stacks::{NodeId, StackFrame};
 use super::threads::ThreadCosts;
 use crate::costs::Costs;
 use crate::graph::{Frames, Offset};
-use crate::names::Name;
 
 /// What a flame graph has one box for, wherever in its caller it was called.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -191,12 +190,7 @@ impl InSource {
         let mut inlined: Vec<_> =
             inlined.map(|it| (Arc::clone(&it.function), it.approximate)).collect();
         inlined.reverse();
-        let is_merged = function.mapping().is_some() && function.names().len() > 1;
-        let name = || {
-            let outermost = Name::new(&frames.stack(instruction).last()?.function).path;
-            function.names().iter().position(|name| Name::new(name).path == outermost)
-        };
-        Self { merged: if is_merged { name() } else { None }, inlined }
+        Self { merged: function.merged_part(frames, instruction), inlined }
     }
 }
 

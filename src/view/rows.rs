@@ -219,6 +219,15 @@ pub(crate) struct LoopRow<'p> {
 }
 
 impl<'p> LoopRow<'p> {
+    /// The name and the label of the method that it was written in.
+    pub(crate) fn host(&self, view: View<'p>) -> (&'p str, String) {
+        let method = FunctionRow::new(view, self.facts.method.function);
+        match self.facts.merged_from() {
+            Some(name) => (name, brief(name)),
+            None => (method.name(), method.label()),
+        }
+    }
+
     pub(super) fn new(facts: Loop<'p>, whole: &'p Costs) -> Self {
         let figures = |part| Figures::new(facts.method.profile, part, whole);
         Self { own: figures(&facts.own_costs), all: figures(facts.costs()), facts }

@@ -290,3 +290,24 @@ fn in_stacks_a_sample_is_under_the_merged_method_that_retrace_names() {
         assert!(roots.iter().any(|root| root.contains(name)), "no {name} in {roots:?}");
     }
 }
+
+#[test]
+fn a_loop_in_a_merged_method_is_named_for_the_part_that_it_came_from() {
+    let sandbox = app("pc-lines");
+    let report = sandbox.report("");
+    let is_merged = |it: &&Value| names(it).iter().any(|name| name.contains("Forecast.run"));
+    let merged = items(&report["methods"]).find(is_merged).unwrap();
+    let start = merged["address"].as_u64().unwrap();
+    // The other part gets more samples, so that the method goes by its name.
+    let samples = instructions(merged).flat_map(|it| {
+        let is_other = stack(merged, it)
+            .iter()
+            .any(|frame| frame["function"].as_str().unwrap().contains("Recommender"));
+        vec![start + it["offset"].as_u64().unwrap(); if is_other { 5 } else { 1 }]
+    });
+    sandbox.write("perf.data", recording::of_addresses("x86_64", ODEX, samples).bytes());
+    let text = sandbox.run("report --all").ok().stdout;
+    let is_loop = |line: &&str| line.contains("Warehouse.java:26") && line.contains(" scalar ");
+    let loops: Vec<_> = text.lines().filter(is_loop).collect();
+    assert!(!loops.is_empty() && loops.iter().all(|it| it.contains("Forecast.run")), "{text}");
+}

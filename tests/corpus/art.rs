@@ -218,14 +218,17 @@ fn inlined_callees_cost_what_they_cost_alone() {
 #[test]
 #[ignore = "needs the corpus"]
 fn total_costs_need_stacks_that_were_unwound() {
-    let total = |name: &str| {
-        let report = sandbox(&format!("bench/x86_64/simpleperf-g-{name}"), "bench/x86_64", None)
+    let total = |name: &str, odex| {
+        let report = sandbox(&format!("bench/x86_64/simpleperf-g-{name}"), "bench/x86_64", odex)
             .report("--cfg art.cfg.zst");
         let count = method(&report, "runAll")["total_costs"]["cpu-clock"]["count"].as_f64();
-        count.map(|count| count / report["events"][0]["count"].as_f64().unwrap())
+        let is_bound = method(&report, "runAll")["total_is_lower_bound"] == true;
+        (count.unwrap() / report["events"][0]["count"].as_f64().unwrap(), is_bound)
     };
-    assert!(total("dwarf").unwrap() > 0.95, "it calls everything else");
-    assert_eq!(total("nounwind"), None);
+    assert!(total("dwarf", None).0 > 0.95, "it calls everything else");
+    assert!(total("nounwind", None).1, "without the odex, the stacks break off");
+    // Samples in libart.so, which is not at hand, cannot be unwound.
+    assert!(total("nounwind", Some("bench/x86_64")).0 > 0.85);
 }
 
 #[test]

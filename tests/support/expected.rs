@@ -80,7 +80,8 @@ impl Expected {
         };
         assert!(items(&report["methods"]).any(|method| is_java(&method)), "no Java method");
         let mut placed = BTreeSet::new();
-        for method in items(&report["methods"]).filter(is_java) {
+        let has_samples = |method: &&Value| !sum([*method]).is_empty();
+        for method in items(&report["methods"]).filter(is_java).filter(has_samples) {
             let address = method["address"].as_u64().unwrap();
             let (symbols, offsets) = &self.methods[&address];
             let found = instructions(method)

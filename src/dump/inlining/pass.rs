@@ -58,10 +58,11 @@ pub(super) fn dex_pc(ir: &Ir) -> Option<u32> {
 /// list for each frame, outermost first. Other instructions have none.
 pub(super) fn environment(ir: &Ir) -> SmallVec<[&str; 4]> {
     let lists = ir.attribute(" env:").and_then(|env| env.strip_prefix("[[")?.strip_suffix("]]"));
-    lists.map_or_else(SmallVec::new, |lists| lists.rsplit("],[").collect())
+    let frames = lists.into_iter().flat_map(|lists| lists.rsplit('['));
+    frames.map(|list| list.strip_suffix("],").unwrap_or(list)).collect()
 }
 
 /// The number of registers in one list of an [`environment`].
 pub(super) fn registers(list: &str) -> usize {
-    list.split_terminator(',').count()
+    list.bytes().filter(|&byte| byte == b',').count() + usize::from(!list.is_empty())
 }

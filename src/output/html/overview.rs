@@ -9,7 +9,7 @@ use crate::diagnostic::explain_no_samples;
 use crate::names::Name;
 use crate::profile::ENOUGH_SAMPLES;
 use crate::profile::{Costs, Function, Hotness};
-use crate::view::{self, Audience, Figure, FunctionRow, Links, Overview, View, thread_rows};
+use crate::view::{self, Audience, Figure, Links, Overview, View, thread_rows};
 
 /// More than a table shows, because another event ranks them differently.
 const MOST_RANKED: usize = 100;
@@ -131,7 +131,7 @@ impl<'a> OverviewData<'a> {
             Row { remark: remarks.join("  "), ..Row::of(links, row.subject.line.to_string(), &row) }
         });
         let loops = overview.loops(MOST_RANKED).into_iter().map(|row| {
-            let method = FunctionRow::new(view, row.facts.method.function).label();
+            let (_, method) = row.host(view);
             Row::of_loop(links, format!("{} in {method}", row.name()), &row)
         });
         let overheads = overview.overheads().into_iter();

@@ -219,13 +219,13 @@ fn write_lines(page: &mut Page, lines: &[Row<HotLine>]) {
 }
 
 fn whose_loop(view: View, row: &LoopRow) -> String {
-    let method = FunctionRow::new(view, row.facts.method.function);
+    let (host, label) = row.host(view);
     let trips = row.facts.trips().map(|trips| format!(", {trips:.1} trips")).unwrap_or_default();
     match &row.facts.callee {
         Some(callee) => {
-            format!("{} in {}{trips}", Name::new(callee).short(), Name::new(method.name()).short())
+            format!("{} in {}{trips}", Name::new(callee).short(), Name::new(host).short())
         }
-        None => method.label() + &trips,
+        None => label + &trips,
     }
 }
 

@@ -14,8 +14,8 @@ use crate::placement::identity::Run;
 use crate::recording::{Contents, Hit, Kernel, Recording};
 use crate::text::file_name;
 
-/// The running kernel takes longer to list its symbols than a report takes. So it is asked only
-/// if it has so many percent of the samples.
+/// Reading a kernel's symbols takes longer than a small report. So they are looked for only if the
+/// kernel has so many percent of the samples.
 const WORTH_ASKING: f64 = 1.0;
 
 /// How a list of symbols lies over the recorded kernel.
@@ -45,6 +45,9 @@ impl KernelNames {
         let cached = || {
             // Without a reference, a copy from another boot could not be moved into place.
             reference(kernel)?;
+            if !is_worth_naming(recording) {
+                return None;
+            }
             let path = locator.cached_kallsyms(kernel.build_id.as_deref())?;
             fitted(Arc::new(Kallsyms::read(&path).ok()?))
         };
@@ -120,11 +123,7 @@ fn running(kernel: &Kernel, recording: &Recording, run: &Run) -> Result<(Arc<Kal
     if !is_this_build || reference(kernel).is_none() {
         return Err(Gap::NoKernelSymbols);
     }
-    let is_in_kernel =
-        |hit: &&Hit| recording.files[hit.location.file as usize].contents == Contents::Kernel;
-    let samples = |hit: &Hit| hit.cost.samples;
-    let in_kernel = recording.hits.iter().filter(is_in_kernel).map(samples).sum();
-    if percent(in_kernel, recording.hits.iter().map(samples).sum()) < WORTH_ASKING {
+    if !is_worth_naming(recording) {
         return Err(Gap::Uncovered(Kind::Kernel));
     }
     let list = Kallsyms::read(Path::new("/proc/kallsyms")).map_err(|_| Gap::NoKernelSymbols)?;
@@ -135,6 +134,14 @@ fn running(kernel: &Kernel, recording: &Recording, run: &Run) -> Result<(Arc<Kal
         _ if list.is_hidden() => Err(Gap::HiddenKernel),
         _ => Err(Gap::NoKernelSymbols),
     }
+}
+
+fn is_worth_naming(recording: &Recording) -> bool {
+    let is_in_kernel =
+        |hit: &&Hit| recording.files[hit.location.file as usize].contents == Contents::Kernel;
+    let samples = |hit: &Hit| hit.cost.samples;
+    let in_kernel = recording.hits.iter().filter(is_in_kernel).map(samples).sum();
+    percent(in_kernel, recording.hits.iter().map(samples).sum()) >= WORTH_ASKING
 }
 
 fn running_build_id() -> Option<Vec<u8>> {

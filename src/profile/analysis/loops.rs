@@ -31,6 +31,12 @@ impl<'p> Loop<'p> {
         self.method.graph.loop_name(self.index)
     }
 
+    /// If R8 merged several methods into its own, the name of the one that it was written in.
+    pub(crate) fn merged_from(&self) -> Option<&'p str> {
+        let function = self.method.function;
+        Some(&function.names()[function.merged_part(self.method.frames(), self.hottest?)?])
+    }
+
     /// With its inner loops.
     pub(crate) fn costs(&self) -> &'p Costs {
         &self.method.loop_costs()[self.index]

@@ -3,7 +3,7 @@
 use super::finding::Words;
 use super::service::Service;
 use crate::graph::{Overhead, SourceLine};
-use crate::names::Name;
+use crate::names::{Name, brief};
 use crate::profile::Method;
 use crate::profile::analysis::causes::{Cause, Certainty, Verdict};
 use crate::profile::analysis::loops::Loop;
@@ -22,7 +22,8 @@ pub(super) struct Site<'p> {
 
 impl Place {
     pub(super) fn of_loop(hot: &Loop, is_hottest: bool) -> Self {
-        let (header, method) = (hot.name(), hot.method.label());
+        let (header, method) =
+            (hot.name(), hot.merged_from().map_or_else(|| hot.method.label(), brief));
         let origin =
             hot.callee.as_ref().map(|it| format!(", inlined from {}", Name::new(it).short()));
         let origin = origin.unwrap_or_default();
