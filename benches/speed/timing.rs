@@ -11,7 +11,12 @@ pub(crate) fn run(sandbox: &Sandbox, line: &str) -> Option<Duration> {
     let mut words = words
         .iter()
         .map(|word| if word == "perf2cfg" { env!("CARGO_BIN_EXE_perf2cfg") } else { word });
-    let mut command = Command::new(words.next()?);
+    let program = words.next()?;
+    let mut command = Command::new(program);
+    // Both tools must use the same build-id cache, and perf does not take it from the environment.
+    if program == "perf" {
+        command.arg("--buildid-dir").arg(sandbox.path("cache"));
+    }
     command
         .args(words)
         .current_dir(sandbox.path(""))
