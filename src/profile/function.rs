@@ -184,6 +184,15 @@ impl<'p> Function<'p> {
         }
     }
 
+    /// Whether a summary of the whole profile should look inside it. A compiler has functions of a
+    /// megabyte that take a percent of its time, and longer to decode than the rest of a report.
+    pub(crate) fn is_worth_decoding(self) -> bool {
+        const ALWAYS: f64 = 32.0 * 1024.0;
+        const BYTES_PER_PERCENT: f64 = 64.0 * 1024.0;
+        let share = self.profile.share(self.costs(), &self.profile.total);
+        self.bytes_to_decode() as f64 <= ALWAYS.max(share * BYTES_PER_PERCENT)
+    }
+
     /// Whether other methods may run the same code.
     pub(crate) fn is_shared(self) -> bool {
         let says_so = |symbol: &placement::PlacedSymbol| matches!(&symbol.outcome, Outcome::Dumped(found) if found.shared);

@@ -54,9 +54,13 @@ impl<'p> Overview<'p> {
             if all || it.origin() == Ok(Origin::Dump) {
                 return true;
             } else if spent <= BYTES_TO_DECODE {
+                if !it.is_worth_decoding() {
+                    return false;
+                }
                 spent += it.bytes_to_decode();
             }
-            spent <= BYTES_TO_DECODE || profile.share(it.costs(), &profile.total) >= ALWAYS_DECODED
+            let is_hot = profile.share(it.costs(), &profile.total) >= ALWAYS_DECODED;
+            spent <= BYTES_TO_DECODE || is_hot && it.is_worth_decoding()
         });
         let methods = decoded.into_par_iter().with_max_len(4).filter_map(Function::method);
         let undecoded = undecoded.iter().map(|function| function.costs()).sum();

@@ -18,10 +18,6 @@ const QUICK: u32 = 24;
 const ONE_LOAD: f64 = 0.85;
 /// No larger function is decoded just to see whether it is short.
 const MOST_BYTES: u64 = 1024;
-/// A compiler has functions of a megabyte that take longer to decode than the rest of a report. Such a
-/// function counts as a caller only if it has this percentage of the profile.
-const LARGEST_MINOR_CALLER: u64 = 32 << 10;
-const MAJOR_SHARE: f64 = 1.0;
 /// How far above a call the instruction is looked for that put its target in a register.
 const FURTHEST_DEFINITION: usize = 128;
 
@@ -85,11 +81,9 @@ impl<'p> Callees<'p> {
     pub(super) fn callers(&self, callee: Option<Function>) -> usize {
         let count = || {
             let mut counts = FxHashMap::default();
-            let is_worth_decoding = |it: &Function| {
-                it.bytes_to_decode() <= LARGEST_MINOR_CALLER
-                    || self.profile.share(it.costs(), &self.profile.total) >= MAJOR_SHARE
-            };
-            for method in self.hot().filter(is_worth_decoding).filter_map(Function::method) {
+            for method in
+                self.hot().filter(|it| it.is_worth_decoding()).filter_map(Function::method)
+            {
                 let blocks = method.graph.blocks.iter().zip(method.block_costs());
                 let code = blocks
                     .filter(|(_, costs)| !costs.is_empty())

@@ -34,6 +34,7 @@ pub(crate) fn across(profile: &Profile) -> Vec<Finding<'_>> {
     let placed =
         profile.functions().filter(|it| (it.is_sampled() || calls_much(it)) && it.origin().is_ok());
     let hottest: Vec<Function> = placed
+        .filter(|it| it.is_worth_decoding())
         .take_while(|it| {
             spent += it.bytes_to_decode();
             spent <= MOST_BYTES

@@ -31,7 +31,8 @@ pub(crate) fn find<'p>(
     profile: &'p Profile,
     functions: impl Iterator<Item = Function<'p>>,
 ) -> Vec<Finding<'p>> {
-    let hot: Vec<Function> = functions.filter(|it| may_matter(profile, it.costs())).collect();
+    let hot: Vec<Function> =
+        functions.filter(|it| may_matter(profile, it.costs()) && it.is_worth_decoding()).collect();
     let callees = Callees::new(profile);
     let methods = hot.into_par_iter().filter_map(Function::method);
     let findings: Vec<Finding> = methods
@@ -216,7 +217,7 @@ impl<'a, 'p> Search<'a, 'p> {
     fn is_blamed_on_a_loop(&self) -> bool {
         let (profile, function) = (self.method.profile, self.method.function);
         let hot = profile.functions().take_while(|it| may_matter(profile, it.costs()));
-        hot.filter_map(Function::method).any(|caller| {
+        hot.filter(|it| it.is_worth_decoding()).filter_map(Function::method).any(|caller| {
             let waits = caller.likely_waits();
             let loops = caller.sums_by(|at| caller.loop_of(at));
             loops.iter().filter(|it| may_matter(profile, &it.costs)).any(|hot| {
