@@ -15,7 +15,7 @@ use crate::profile::{Costs, Function, Method, Source, Sum, percent};
 use crate::recording::Cycles;
 
 /// Of a large program, the overview decodes only this much of the hottest code, and any further
-/// function that has this percentage of the profile.
+/// function that has this percentage of the profile and is worth decoding.
 const BYTES_TO_DECODE: u64 = 512 << 10;
 const ALWAYS_DECODED: f64 = 1.0;
 /// The lines of so many interpreted methods are ranked.
@@ -53,14 +53,14 @@ impl<'p> Overview<'p> {
         let (decoded, undecoded): (Vec<Function>, Vec<Function>) = view.placed().partition(|it| {
             if all || it.origin() == Ok(Origin::Dump) {
                 return true;
-            } else if spent <= BYTES_TO_DECODE {
-                if !it.is_worth_decoding() {
-                    return false;
-                }
-                spent += it.bytes_to_decode();
             }
+            // Finding a function's size is not free, so a cold one is dismissed first.
             let is_hot = profile.share(it.costs(), &profile.total) >= ALWAYS_DECODED;
-            spent <= BYTES_TO_DECODE || is_hot && it.is_worth_decoding()
+            if spent > BYTES_TO_DECODE && !is_hot || !it.is_worth_decoding() {
+                return false;
+            }
+            spent += it.bytes_to_decode();
+            spent <= BYTES_TO_DECODE || is_hot
         });
         let methods = decoded.into_par_iter().with_max_len(4).filter_map(Function::method);
         let undecoded = undecoded.iter().map(|function| function.costs()).sum();
